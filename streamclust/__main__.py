@@ -1,0 +1,3 @@
+from streamclust.cli.main import main
+
+main()

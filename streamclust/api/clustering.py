@@ -1,0 +1,180 @@
+"""`cluster`: from FASTA files to a finished store."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from dataclasses import asdict
+from pathlib import Path
+from typing import Unpack
+
+from streamclust.api.job import Job
+from streamclust.api.options import (
+    DEFAULT_BLOCK_SIZE,
+    Inputs,
+    Resources,
+    Scoring,
+    Size,
+    Thresholds,
+    block_size_of,
+    check_choice,
+    check_keywords,
+    paths_of,
+    score_thresholds,
+)
+from streamclust.api.result import Clustering
+from streamclust.api.sequences import scoring_scheme
+from streamclust.errors import StoreError, UsageError
+from streamclust.leaders.hierarchy import KEEP, Hierarchy
+from streamclust.leaders.intake import Intake, OtherInputError
+from streamclust.leaders.search import Search
+from streamclust.readers.records import Records
+from streamclust.readers.source import Source
+from streamclust.results.clusters_table import assignments, clusters_table
+from streamclust.runtime.accountant import Accountant, Line
+from streamclust.runtime.context import Context
+from streamclust.runtime.files import STANDARD_STREAM, PathLike, open_output, write_output
+from streamclust.runtime.sizes import blocks_in
+from streamclust.store.containers import FORMATS
+from streamclust.store.manifest import Level, Manifest
+from streamclust.store.runs import SCRATCH
+from streamclust.store.writer import CLUSTERS, REJECTED, Claim, StoreWriter, claim_store, own_paths
+
+
+class ClusterOptions(Resources, Scoring, total=False):
+    pass
+
+
+def cluster(
+    inputs: Inputs,
+    output: PathLike,
+    *,
+    score: Thresholds,
+    keep: str = "deepest",
+    store_format: str | None = None,
+    block_size: Size | None = None,
+    encoding: str = "utf-8",
+    force: bool = False,
+    **options: Unpack[ClusterOptions],
+) -> Clustering:
+    """Cluster FASTA files into the store `output`, one level for each threshold in `score`.
+
+    The keywords are the options of `streamclust cluster`. Repeating a call resumes it, or returns
+    its result if it had finished. `memory` bounds what the call adds to this process.
+    """
+    check_keywords(options, ClusterOptions)
+    check_choice(keep, KEEP, "--keep")
+    check_choice(store_format, FORMATS, "--store-format")
+    if output == STANDARD_STREAM:
+        raise UsageError("a store is a folder, and cannot go to standard output")
+    path, paths, thresholds = Path(output), paths_of(inputs), score_thresholds(score)
+    block_size = block_size_of(block_size)
+    job = Job(options, [*paths, *own_paths(path)])
+    sources = [Source(source, encoding) for source in paths]
+
+    with claim_store(path) as claim, ExitStack() as stack:
+        if claim.existing and not force:
+            store_format = store_format or claim.existing.store_format
+            block_size = block_size or claim.existing.block_size
+        accountant = Accountant(block_size or DEFAULT_BLOCK_SIZE)
+        line = accountant.line("level 1", "b_n", "read the input")
+        records = stack.enter_context(closing(Records(sources, job.cap.longest_record, line)))
+        scheme = scoring_scheme(options, records)
+        manifest = Manifest(
+            store_format or ("zarr" if path.suffix == ".zarr" else "hdf5"),
+            accountant.block_size,
+            {"measure": "score", "thresholds": thresholds, **asdict(scheme), "keep": keep},
+            [Level() for _ in thresholds],
+            [source.name for source in sources],
+        )
+        claim, manifest = _starting_point(claim, manifest, records, force)
+        if was_finished := manifest.finished:
+            Intake(records, None, path, manifest).unplaced()
+        else:
+            measure = job.measure(scheme, len(thresholds) * records.expected_residues() ** 2 / 2)
+            running = job.running(accountant, manifest.store_format, measure.needs, [records])
+            context = stack.enter_context(running)
+            store = stack.enter_context(claim.write(manifest, accountant.metadata()))
+            _fill(store, records, Search(measure, context), job)
+    job.save_stats(manifest.stats)
+    return Clustering(path, was_finished)
+
+
+def _differences(old: Manifest, new: Manifest) -> list[str]:
+    def options(manifest: Manifest) -> dict[str, str]:
+        given = manifest.parameters.copy()
+        given[given.pop("measure")] = ",".join(f"{t:.15g}" for t in given.pop("thresholds"))
+        given |= {"store_format": manifest.store_format, "block_size": f"{manifest.block_size}B"}
+        return {f"--{name.replace('_', '-')}": str(value) for name, value in given.items()}
+
+    asked = options(new)
+    return [f"{name} {value}" for name, value in options(old).items() if asked.get(name) != value]
+
+
+def _starting_point(
+    claim: Claim, fresh: Manifest, records: Records, force: bool
+) -> tuple[Claim, Manifest]:
+    """Where to write, and the manifest to carry on from."""
+    if not claim.existing:
+        return claim, fresh
+    if not force:
+        if differences := _differences(claim.existing, fresh):
+            raise StoreError(
+                f"{claim.path} was made with {' '.join(differences)}; "
+                "choose another output, or replace it with --force"
+            )
+        return claim, claim.existing
+    if _can_resume(claim.existing, fresh, records):
+        return claim, claim.existing
+    claim = claim.replacement()
+    resumes = claim.existing and _can_resume(claim.existing, fresh, records)
+    return claim, claim.existing if claim.existing and resumes else fresh
+
+
+def _can_resume(old: Manifest, fresh: Manifest, records: Records) -> bool:
+    """--force must not fail on other input, so that is checked in a reading of its own."""
+    if old.finished or _differences(old, fresh) or not records.can_be_reread:
+        return False
+    with closing(records.again(Line(old.block_size))) as again:
+        try:
+            Intake(again, None, Path(), old).unplaced()
+        except OtherInputError:
+            return False
+    return True
+
+
+def _fill(store: StoreWriter, records: Records, search: Search, job: Job) -> None:
+    manifest, context, drafts = store.manifest, search.context, store.path / SCRATCH
+    resumed = manifest.levels[0].records > 0
+    line = context.accountant.line("tables", "tables", f"write {CLUSTERS} and {REJECTED}")
+    with open_output(store.path / REJECTED, line, drafts) as rejections:
+        intake = Intake(records, rejections, store.path, manifest)
+        parameters = manifest.parameters
+        hierarchy = Hierarchy(store, intake, search, parameters["thresholds"], parameters["keep"])
+        hierarchy.build()
+    line.predict(blocks_in((store.path / REJECTED).stat().st_size, line.block_size))
+    with context.progress.stage("tables", 2 * records.count):
+        write_output(store.path / CLUSTERS, _table(hierarchy, context), line, drafts)
+    manifest.stats = {
+        "records": records.count,
+        "rejected": records.rejected,
+        "clusters": [level.clusters for level in manifest.levels],
+        "alone": [level.alone for level in manifest.levels],
+        "comparisons": sum(level.comparisons for level in manifest.levels),
+        "passes": len(manifest.levels) if hierarchy.case == 2 else 1,
+        "resumed": resumed,
+        **job.figures(context, search.measure, hierarchy.case),
+    }
+    store.commit()
+
+
+def _table(hierarchy: Hierarchy, context: Context) -> Iterator[bytes]:
+    manifest, digest = hierarchy.store.manifest, hashlib.sha256()
+    depth, line = len(manifest.levels), context.accountant.line
+    reading = line("tables", "tables", "read IDs and clusters")
+    sorting = line("tables", "tables", "sort them into input order")
+    deepest = context.progress.counting(hierarchy.records_of(depth, reading, sorting, ["header"]))
+    rows = context.progress.counting(assignments(deepest, depth, hierarchy.sorter, sorting))
+    for text in clusters_table(rows, range(1, depth + 1), manifest.parameters["measure"]):
+        digest.update(text)
+        yield text
+    manifest.table_digest = digest.hexdigest()

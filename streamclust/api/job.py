@@ -1,0 +1,73 @@
+"""One command's run: its cap, its accountant, its threads, and the figures at its end."""
+
+import json
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from typing import Any
+
+from streamclust.api.options import Resources, check_choice, optional_size
+from streamclust.errors import UsageError
+from streamclust.measures.alphabet import ScoringScheme
+from streamclust.measures.engines import ENGINES, load_engine
+from streamclust.measures.measure import Measure
+from streamclust.measures.score import ScoreMeasure
+from streamclust.readers.records import Records
+from streamclust.runtime import system
+from streamclust.runtime.accountant import Accountant, Line
+from streamclust.runtime.context import Context
+from streamclust.runtime.executor import Executor
+from streamclust.runtime.files import PathLike, check_output, write_output
+from streamclust.runtime.memory import Cap, Needs, plan_memory
+from streamclust.runtime.progress import Progress
+from streamclust.store.containers import load_container
+
+
+class Job:
+    def __init__(self, options: Resources, protected: Iterable[PathLike] = ()) -> None:
+        """`protected` is what the command reads or keeps, and --stats must not replace."""
+        self._started = time.perf_counter()
+        self._buffer = optional_size(options.get("buffer"), "--buffer")
+        self._threads, self._stats = options.get("threads"), options.get("stats")
+        self._engine, self._progress = options.get("engine", "auto"), options.get("progress", False)
+        check_choice(self._engine, ENGINES, "--engine")
+        check_output(self._stats, protected)
+        if self._threads is not None and self._threads < 1:
+            raise UsageError("--threads must be at least 1")
+        self.cap = Cap.of(optional_size(options.get("memory"), "--memory"))
+
+    def measure(self, scheme: ScoringScheme, cells: float) -> Measure:
+        """Load it before anything else that is large: compiling is the peak."""
+        return ScoreMeasure(scheme, load_engine(self._engine, scheme, self.cap, cells))
+
+    @contextmanager
+    def running(
+        self,
+        accountant: Accountant,
+        store_format: str,
+        needs: Needs,
+        inputs: Sequence[Records] = (),
+    ) -> Iterator[Context]:
+        load_container(store_format)
+        progress = Progress(self._progress)
+        needs = replace(needs, fixed=needs.fixed + sum(records.memory for records in inputs))
+        plan = plan_memory(self.cap, needs, accountant.block_size, self._buffer, self._threads)
+        accountant.code_was_loaded()
+        with closing(Executor(plan.threads)) as executor:
+            yield Context(plan, accountant, executor, progress)
+
+    def figures(self, context: Context, measure: Measure, case: int) -> dict[str, Any]:
+        return {
+            "seconds": round(time.perf_counter() - self._started, 3),
+            "peak_memory": system.peak_memory(),
+            "memory": self.cap.size,
+            "buffer": context.plan.buffer,
+            "threads": context.plan.threads,
+            "engine": measure.engine,
+            "io": context.accountant.report(case),
+        }
+
+    def save_stats(self, stats: object) -> None:
+        if self._stats is not None:
+            write_output(self._stats, [json.dumps(stats, indent=2).encode(), b"\n"], Line(1))

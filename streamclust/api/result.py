@@ -1,0 +1,155 @@
+"""`open`: a finished store, to look at and to export."""
+
+import csv
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from streamclust.api.job import Job
+from streamclust.api.options import Resources, Size, check_choice
+from streamclust.errors import UsageError
+from streamclust.leaders.stored import StoredClusters
+from streamclust.results.exports import EXPORTS, Selection
+from streamclust.results.summary import clustering_summary, counted
+from streamclust.runtime.accountant import Accountant
+from streamclust.runtime.files import PathLike, check_output, write_output
+from streamclust.runtime.memory import Needs
+from streamclust.runtime.sizes import format_size
+from streamclust.store.folder import PartFolder, scratch_folder
+from streamclust.store.manifest import FORMAT_VERSION
+from streamclust.store.runs import Sorter
+from streamclust.store.writer import open_finished, own_paths
+
+RECORDS = ("leaders", "all")
+
+
+class Record(NamedTuple):
+    id: str
+    header: str
+    residues: str
+
+
+class Clustering:
+    """A finished store. Its figures are at hand; records are streamed when they are asked for."""
+
+    def __init__(self, path: PathLike, was_finished: bool = True) -> None:
+        self.path = Path(path)
+        self.was_finished = was_finished  # before the call that returned this
+        self._manifest = open_finished(self.path)
+        self.parameters: dict[str, Any] = self._manifest.parameters
+        self.stats: dict[str, Any] = self._manifest.stats or {}
+        self.records: int = self.stats["records"]
+        self.rejected: int = self.stats["rejected"]
+        self.clusters: list[int] = self.stats["clusters"]
+
+    def __repr__(self) -> str:
+        return f"<Clustering {self.path}: {self.records} records, clusters {self.clusters}>"
+
+    def summary(self) -> str:
+        """What `streamclust cluster` prints when it ends."""
+        return clustering_summary(self.parameters, self.stats)
+
+    def info(self) -> str:
+        """What `streamclust info` prints."""
+        manifest = self._manifest
+        head = (
+            f"{self.path}: {manifest.store_format}, format version {FORMAT_VERSION}, "
+            f"{counted(len(list(manifest.parts())), 'part')}, blocks of "
+            f"{format_size(manifest.block_size)}, --keep {self.parameters['keep']}"
+        )
+        return "\n".join([head, f"made from {', '.join(manifest.inputs)}", self.summary()])
+
+    def assignments(self, *, memory: Size | None = None) -> Iterator[dict[str, Any]]:
+        """The rows of clusters.tsv, in input order, with numbers as numbers."""
+        with self._reading(memory) as store:
+            lines = _lines(
+                EXPORTS["tsv"](store, self._selection(None, False, None, needs_level=False))
+            )
+            for row in csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE):
+                yield {
+                    name: cell if name.startswith(("id", "leader_")) else int(cell)
+                    for name, cell in row.items()
+                }
+
+    def leaders(self, level: int | None = None, *, memory: Size | None = None) -> Iterator[Record]:
+        """A level's leaders, in the order of their clusters' numbers."""
+        return self._records(self._selection(level, True, None), memory)
+
+    def members(
+        self, cluster: int, level: int | None = None, *, memory: Size | None = None
+    ) -> Iterator[Record]:
+        """One cluster's records, its leader first."""
+        return self._records(self._selection(level, False, cluster), memory)
+
+    def export(
+        self,
+        output: PathLike,
+        *,
+        format: str,
+        level: int | None = None,
+        records: str | None = None,
+        cluster: int | None = None,
+        memory: Size | None = None,
+    ) -> None:
+        """Write "tsv", "pairs" or "fasta", as `streamclust export` does."""
+        check_choice(format, EXPORTS, "--format")
+        check_choice(records, RECORDS, "--records")
+        check_output(output, [*own_paths(self.path), *self._manifest.inputs])
+        leaders_only = records == "leaders" if records else format == "fasta"
+        needs_level = format == "pairs" or leaders_only or cluster is not None
+        selection = self._selection(level, leaders_only, cluster, needs_level)
+        with self._reading(memory, output) as store:
+            write_output(output, EXPORTS[format](store, selection), store.line)
+
+    def _selection(
+        self, level: int | None, leaders_only: bool, cluster: int | None, needs_level: bool = True
+    ) -> Selection:
+        depth = len(self.clusters)
+        if level is None and needs_level and depth > 1:
+            raise UsageError(f"{self.path} has {depth} levels; choose one with --level")
+        if level is not None and not 1 <= level <= depth:
+            raise UsageError(
+                f"there is no level {level}: {self.path} has {counted(depth, 'level')}"
+            )
+        levels = range(level or 1, (level or depth) + 1)
+        if cluster is not None and not 0 <= cluster < (count := self.clusters[levels[0] - 1]):
+            raise UsageError(
+                f"there is no cluster {cluster}: level {levels[0]} has 0 to {count - 1}"
+            )
+        return Selection(levels, leaders_only, cluster)
+
+    def _records(self, selection: Selection, memory: Size | None) -> Iterator[Record]:
+        with self._reading(memory) as store:
+            for piece in selection.records(store, ["header", "data"]):
+                columns = piece.ids(), *(column.tolist() for column in piece.ragged.values())
+                for texts in zip(*columns, strict=True):
+                    yield Record(*map(bytes.decode, texts))
+
+    @contextmanager
+    def _reading(
+        self, memory: Size | None, output: PathLike | None = None
+    ) -> Iterator[StoredClusters]:
+        manifest, job = self._manifest, Job(Resources(memory=memory, threads=1))
+        accountant = Accountant(manifest.block_size)
+        with (
+            job.running(accountant, manifest.store_format, Needs()) as context,
+            scratch_folder(output, manifest.store_format) as scratch,
+        ):
+            parts, sorter = (
+                PartFolder(self.path, manifest.store_format),
+                Sorter(scratch, context.plan),
+            )
+            yield StoredClusters(self.path, manifest, parts, sorter, accountant.line("", "", ""))
+
+
+def _lines(chunks: Iterator[bytes]) -> Iterator[str]:
+    rest = b""
+    for chunk in chunks:
+        *lines, rest = (rest + chunk).split(b"\n")
+        yield from map(bytes.decode, lines)
+
+
+def open(store: PathLike) -> Clustering:
+    """Open a finished store."""
+    return Clustering(store)

@@ -1,0 +1,68 @@
+"""Each option that several commands take, declared once. The API checks the values."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import click
+
+Decorator: TypeAlias = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def _together(*decorators: Decorator) -> Decorator:
+    def apply(command: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def output(metavar: str, help: str) -> Decorator:
+    return click.option("-o", "--output", required=True, metavar=metavar, help=help)
+
+
+debug = click.option("--debug", is_flag=True, expose_value=False, help="Show a traceback on error.")
+memory = click.option(
+    "--memory",
+    metavar="SIZE",
+    help="The cap on peak resident memory, such as 256M. [default: 80% of the cgroup's or SLURM's "
+    "limit, or half the RAM if less]",
+)
+encoding = click.option("--encoding", default="utf-8", metavar="NAME", help="Of the input text.")
+block_size = click.option(
+    "--block-size", metavar="SIZE", help="The unit of I/O and of its report. [default: 64K]"
+)
+resources = _together(
+    memory,
+    click.option(
+        "--buffer",
+        metavar="SIZE",
+        help="The most record data in one batch. [default: what the cap leaves]",
+    ),
+    click.option(
+        "--threads", type=int, metavar="N", help="[default: all CPUs, as far as the cap allows]"
+    ),
+    click.option(
+        "--engine",
+        default="auto",
+        metavar="auto|vector|pyopal",
+        help="What computes the scores; all give the same.",
+    ),
+    click.option("--stats", metavar="FILE", help="Write the run's figures as JSON."),
+)
+scoring = _together(
+    click.option("--alphabet", metavar="protein|dna", help="[default: judged from the input]"),
+    click.option("--scoring-matrix", metavar="NAME", help="[default: PAM250; NUC.4.4 for dna]"),
+    click.option(
+        "--gap-open",
+        type=int,
+        metavar="COST",
+        help="The cost of a gap's first residue. [default: 12; 16 for dna]",
+    ),
+    click.option(
+        "--gap-extend",
+        type=int,
+        metavar="COST",
+        help="The cost of each further one. [default: 2; 4 for dna]",
+    ),
+)

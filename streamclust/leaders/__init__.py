@@ -1,0 +1,1 @@
+"""Leaders-Subleaders and its classifiers, for any measure."""

@@ -1,0 +1,90 @@
+"""The leaders that one level has so far: a buffer of them in memory, the rest on disk."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+
+from streamclust.batch import RECORD_OVERHEAD, Array, Batch
+from streamclust.leaders.levels import NUMBER, groups_at, path_fields, run_key
+from streamclust.runtime.context import Context
+from streamclust.store.part import predict_scanning, predict_writing
+from streamclust.store.writer import StoreWriter
+
+
+class Prototypes:
+    """Leaders arrive, and are stored, in the order of their parent's path and then their number."""
+
+    def __init__(self, store: StoreWriter, level: int, context: Context) -> None:
+        self._parts, self._level, self._plan = store.parts, level, context.plan
+        self._state = store.manifest.levels[level - 1]
+        self._buffer = max(context.plan.buffer, store.manifest.block_size)
+        phase, line = f"level {level}", context.accountant.line
+        term = "b_LS" if len(store.manifest.levels) > 1 else "b_L"
+        self._writing = line(phase, term, "write the leaders")
+        self._rereading = line(phase, "leader re-reads", "leaders that outgrew the buffer")
+        self._checkpoints = line(phase, "checkpoints", "leaders still in memory")
+        self._held: list[Batch] = []  # at most one batch
+        self._held_is_saved = True
+        self._restore()
+
+    def _restore(self) -> None:
+        predict_scanning(self._state.checkpoint, self._checkpoints)
+        for part in self._state.checkpoint:
+            for piece in self._parts.scan(part, self._checkpoints, self._plan.piece):
+                self.add(piece, np.arange(len(piece)))
+
+    def of_first_group(self, batch: Batch) -> Iterator[Batch]:
+        """The leaders so far of the batch's first group: the only group that began before it."""
+        parents, piece = self._level - 1, self._plan.piece
+        if parents:
+            wanted = {name: batch.fields[name][:1] for name in path_fields(parents)}
+            yield from self._parts.select(
+                self._state.prototypes, wanted, self._rereading, piece, ["data"]
+            )
+        else:
+            predict_scanning(self._state.prototypes, self._rereading, ["data"])
+            for part in self._state.prototypes:
+                yield from self._parts.scan(part, self._rereading, piece, ["data"])
+        for held in self._held:
+            rows = np.flatnonzero(groups_at(held, parents) == groups_at(batch, parents)[0])
+            if len(rows):
+                yield from held[int(rows[0]) :].only(["data"]).pieces(piece)
+
+    def add(self, batch: Batch, rows: Array) -> None:
+        if not len(rows):
+            return
+        self._held_is_saved = False
+        size = int(batch.sizes()[rows].sum()) + sum(held.nbytes for held in self._held)
+        count = len(rows) + sum(map(len, self._held))
+        if size > self._buffer or size + count * RECORD_OVERHEAD > self._plan.share:
+            self._write(batch.pieces(self._plan.piece, rows))
+        else:
+            self._held = [Batch.concatenate([*self._held, batch[rows]])]
+
+    def _held_pieces(self) -> Iterator[Batch]:
+        for held in self._held:
+            yield from held.pieces(self._plan.piece)
+
+    def _name(self, kind: str, serial: int) -> str:
+        return f"prototypes/level-{self._level}/{kind}-{serial:05d}"
+
+    def _write(self, newest: Iterator[Batch]) -> None:
+        name = self._name("run", len(self._state.prototypes))
+        pieces = chain(self._held_pieces(), newest)
+        part = self._parts.write(name, pieces, run_key(self._level), self._writing)
+        predict_writing([part], self._writing)
+        self._state.prototypes.append(part)
+        self._held, self._state.checkpoint = [], []
+
+    def checkpoint(self) -> None:
+        """Save the held leaders for a commit, apart, so that timing never shapes the prototypes."""
+        if self._held and not self._held_is_saved:
+            name = self._name("checkpoint", len(self._state.runs))
+            part = self._parts.write(name, self._held_pieces(), [NUMBER], self._checkpoints)
+            predict_writing([part], self._checkpoints)
+            self._state.checkpoint, self._held_is_saved = [part], True
+
+    def finish(self) -> None:
+        if self._held:
+            self._write(iter(()))

@@ -1,0 +1,80 @@
+"""What the algorithms ask of a measure. Closeness is higher for nearer records."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from streamclust.batch import Array, Ragged, Rows
+from streamclust.runtime.memory import Needs
+
+NOBODY = -1
+
+
+@dataclass(frozen=True)
+class Side:
+    """One side of a comparison: records in a measure's own form. Subsets share `values`."""
+
+    values: Array
+    starts: Array
+    lengths: Array
+    numbers: Array
+    groups: Array
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, rows: Rows) -> "Side":
+        columns = self.starts, self.lengths, self.numbers, self.groups
+        return Side(self.values, *(column[rows] for column in columns))
+
+    def after_everything(self) -> "Side":
+        """As queries, which may match a candidate of any number."""
+        return replace(self, numbers=np.full(len(self), np.iinfo(np.int64).max))
+
+
+class Best(NamedTuple):
+    """Per record, the nearest candidate so far."""
+
+    closeness: Array
+    numbers: Array
+
+    @staticmethod
+    def none(count: int) -> "Best":
+        return Best(np.full(count, -np.inf), np.full(count, NOBODY, np.int64))
+
+    def improve(self, rows: Array, found: "Best") -> Array:
+        """Take what is closer, or as close and earlier. Returns which of `found` were taken."""
+        closeness, numbers = self.closeness[rows], self.numbers[rows]
+        tied = (found.closeness == closeness) & (found.numbers < numbers)
+        better: Array = (found.closeness > closeness) | tied
+        self.closeness[rows[better]] = found.closeness[better]
+        self.numbers[rows[better]] = found.numbers[better]
+        return better
+
+
+class Measure(Protocol):
+    name: str  # of its column in the tables
+    engine: str
+    needs: Needs
+    work_per_second: float  # roughly, in products of lengths: it sizes the threads' jobs
+
+    def prepare(self, data: Ragged, numbers: Array, groups: Array) -> Side: ...
+
+    def nearest(self, records: Side, candidates: Side, spans: Array) -> Best:
+        """Each record's nearest candidate with a lower number, the lowest among equals.
+
+        A row of `spans` is (first record, stop, first candidate, stop): only these meet. Within a
+        span each side is longest first. Called from several threads at once.
+        """
+
+    def own(self, records: Side) -> Array:
+        """Each record's closeness to itself."""
+
+    def passes(self, closeness: Array, threshold: float) -> Array: ...
+
+    def may_pass(self, records: Side, threshold: float) -> Array:
+        """False only for records that provably pass with no other."""
+
+    def reported(self, closeness: Array) -> Array:
+        """Closeness as the tables show it."""

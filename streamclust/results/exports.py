@@ -1,0 +1,88 @@
+"""A store's clusters in the forms that other tools read."""
+
+import hashlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from streamclust.batch import Batch
+from streamclust.leaders.levels import leader_rows
+from streamclust.leaders.stored import StoredClusters
+from streamclust.results import tsv
+from streamclust.results.clusters_table import (
+    assignments,
+    clusters_table,
+    ids_for_headers,
+    with_leader_ids,
+)
+from streamclust.store.writer import CLUSTERS
+
+FASTA_WIDTH = 60
+
+
+@dataclass(frozen=True)
+class Selection:
+    levels: Sequence[int]  # all of them, or the one that `leaders_only` and `cluster` refer to
+    leaders_only: bool
+    cluster: int | None
+
+    def records(self, store: StoredClusters, ragged: Sequence[str]) -> Iterator[Batch]:
+        if not self.leaders_only:
+            pieces = store.members(self.levels[0], self.cluster, ragged)
+        elif self.cluster is None:
+            pieces = store.leaders(self.levels[0], ragged)
+        else:
+            pieces = iter([store.leader(self.levels[0], self.cluster, ragged)])
+        for piece in pieces:
+            yield from piece.pieces(tsv.ROWS_AT_ONCE)
+
+    def among(self, rows: Batch) -> Batch:
+        if self.leaders_only:
+            rows = rows[leader_rows(rows, self.levels[0])]
+        if self.cluster is not None:
+            rows = rows[np.flatnonzero(rows.fields[f"cluster_{self.levels[0]}"] == self.cluster)]
+        return rows
+
+
+def _is_as_written(store: StoredClusters) -> bool:
+    try:
+        with (store.path / CLUSTERS).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest() == store.manifest.table_digest
+    except FileNotFoundError:
+        return False
+
+
+def _tsv(store: StoredClusters, selection: Selection) -> Iterator[bytes]:
+    whole = Selection(range(1, store.depth + 1), False, None)
+    if selection == whole and _is_as_written(store):
+        with (store.path / CLUSTERS).open("rb") as file:
+            yield from iter(lambda: file.read(tsv.ROWS_AT_ONCE), b"")
+        return
+    rows = assignments(whole.records(store, ["header"]), store.depth, store.sorter, store.line)
+    measure = store.manifest.parameters["measure"]
+    yield from clusters_table(map(selection.among, rows), selection.levels, measure)
+
+
+def _pairs(store: StoredClusters, selection: Selection) -> Iterator[bytes]:
+    [level] = selection.levels
+    for piece in with_leader_ids(ids_for_headers(selection.records(store, ["header"])), level):
+        yield tsv.rows([piece.ragged[name].tolist() for name in (f"leader_id_{level}", "id")])
+
+
+def _fasta(store: StoredClusters, selection: Selection) -> Iterator[bytes]:
+    for piece in selection.records(store, ["header", "data"]):
+        lines = []
+        for header, residues in zip(*(c.tolist() for c in piece.ragged.values()), strict=True):
+            lines.append(b">" + header)
+            lines += [
+                residues[at : at + FASTA_WIDTH] for at in range(0, len(residues), FASTA_WIDTH)
+            ]
+        yield b"\n".join([*lines, b""])
+
+
+EXPORTS: dict[str, Callable[[StoredClusters, Selection], Iterator[bytes]]] = {
+    "tsv": _tsv,
+    "pairs": _pairs,
+    "fasta": _fasta,
+}

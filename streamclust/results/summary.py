@@ -1,0 +1,64 @@
+"""A run's figures as text."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from streamclust.runtime.accountant import IOReport
+from streamclust.runtime.sizes import format_size
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def aligned(rows: Sequence[Sequence[object]], text_columns: int) -> list[str]:
+    """The first columns flush left, and the numbers after them flush right."""
+    cells = [[f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    sides = ["<"] * text_columns + [">"] * (len(widths) - text_columns)
+    return [
+        "  ".join(f"{c:{side}{width}}" for c, side, width in zip(row, sides, widths, strict=True))
+        for row in cells
+    ]
+
+
+def io_table(io: IOReport) -> list[str]:
+    rows: list[Sequence[object]] = [("phase", "term", "what", "read", "written", "predicted")]
+    rows += [list(line.values()) for line in io["lines"]]
+    rows.append(("total", "", "", io["blocks_read"], io["blocks_written"], io["predicted_blocks"]))
+    moved = f"bytes: {io['bytes_read']:,} read, {io['bytes_written']:,} written"
+    if io["os_bytes_read"] is not None:
+        moved += f"; the system counts {io['os_bytes_read']:,} and {io['os_bytes_written']:,}"
+    title = f"I/O in blocks of {format_size(io['block_size'])}, case {io['case']}"
+    return [title, *aligned(rows, 3), moved]
+
+
+def resources_line(stats: Mapping[str, Any]) -> str:
+    return (
+        f"{counted(stats['comparisons'], 'comparison')} in {stats['seconds']:.1f} s, on "
+        f"{counted(stats['threads'], 'thread')} of the {stats['engine']} engine; peak memory "
+        f"{format_size(stats['peak_memory'])} of {format_size(stats['memory'])}, "
+        f"buffer {format_size(stats['buffer'])}"
+    )
+
+
+def records_line(stats: Mapping[str, Any], verb: str, rejections: str) -> str:
+    line = f"{counted(stats['records'], 'record')} {verb}, {stats['rejected']:,} rejected"
+    return f"{line} (see {rejections})" if stats["rejected"] else line
+
+
+def scoring_line(parameters: Mapping[str, Any]) -> str:
+    return "{alphabet}, {scoring_matrix}, gaps {gap_open}/{gap_extend}".format_map(parameters)
+
+
+def clustering_summary(parameters: Mapping[str, Any], stats: Mapping[str, Any]) -> str:
+    lines = [f"{records_line(stats, 'clustered', 'rejected.tsv')}; {scoring_line(parameters)}"]
+    levels = zip(parameters["thresholds"], stats["clusters"], stats["alone"], strict=True)
+    for level, (threshold, clusters, alone) in enumerate(levels, 1):
+        lines.append(f"level {level}, score > {threshold:g}: {counted(clusters, 'cluster')}")
+        if alone:
+            lines[-1] += f" ({alone:,} cannot pass even against themselves, and stand alone)"
+    lines.append(resources_line(stats))
+    if stats["resumed"]:
+        lines.append("resumed: the time and the I/O are those since the restart")
+    return "\n".join([*lines, "", *io_table(stats["io"])])

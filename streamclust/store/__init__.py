@@ -1,0 +1,1 @@
+"""A store: immutable parts, the runs that they hold, and the manifest that lists them."""

@@ -1,0 +1,91 @@
+"""A folder of parts, in one format."""
+
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import partial
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from streamclust.batch import Array, Batch
+from streamclust.runtime.accountant import Line
+from streamclust.runtime.files import PathLike, is_stream
+from streamclust.store.containers import load_container
+from streamclust.store.part import Part
+from streamclust.store.part_reader import PartReader, sortable
+from streamclust.store.part_writer import PartWriter
+
+
+def remove_path(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+class PartFolder:
+    def __init__(self, path: Path, store_format: str) -> None:
+        self.path = path
+        self._container = load_container(store_format)
+        self._serial = count()
+
+    def unused_name(self, folder: str) -> str:
+        """For parts that are gone by the end of the command."""
+        return f"{folder}/run-{next(self._serial):05d}"
+
+    def write(self, name: str, pieces: Iterable[Batch], key: Sequence[str], line: Line) -> Part:
+        """Write at least one record, in the order of `key`, and publish the part by renaming."""
+        name += self._container.SUFFIX
+        draft = self.path / f"{name}.tmp"
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        pieces = filter(len, pieces)
+        with closing(self._container.create(draft)) as container:
+            writer = PartWriter(container, line, next(pieces), key[0])
+            for piece in pieces:
+                writer.append(piece)
+            part = writer.finish(name)
+        draft.rename(self.path / name)
+        return part
+
+    def _reader(self, part: Part, line: Line, ragged: Sequence[str] | None) -> closing[PartReader]:
+        path = self.path / part.name
+        return closing(
+            PartReader(partial(self._container.open, path), str(path), part, line, ragged)
+        )
+
+    def scan(
+        self, part: Part, line: Line, footprint: int, ragged: Sequence[str] | None = None
+    ) -> Iterator[Batch]:
+        with self._reader(part, line, ragged) as reader:
+            yield from reader.scan(footprint)
+
+    def select(
+        self,
+        parts: Iterable[Part],
+        wanted: dict[str, Array],
+        line: Line,
+        footprint: int,
+        ragged: Sequence[str] | None = None,
+    ) -> Iterator[Batch]:
+        """The records that match a row of `wanted`, whose fields begin the parts' order."""
+        keys = np.unique(sortable(list(wanted.values())))
+        leading = np.unique(next(iter(wanted.values())))
+        for part in parts:
+            if leading.searchsorted(part.span[0]) < leading.searchsorted(part.span[1], "right"):
+                with self._reader(part, line, ragged) as reader:
+                    yield from reader.select(list(wanted), keys, footprint)
+
+    def remove(self, parts: Iterable[Part]) -> None:
+        for part in parts:
+            remove_path(self.path / part.name)
+
+
+@contextmanager
+def scratch_folder(output: PathLike | None, store_format: str) -> Iterator[PartFolder]:
+    """Beside the output if that is a file, since the system's temporary folder may be memory."""
+    parent = None if output is None or is_stream(output) else Path(output).resolve().parent
+    with TemporaryDirectory(prefix=".streamclust-", dir=parent) as path:
+        yield PartFolder(Path(path), store_format)

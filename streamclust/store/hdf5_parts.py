@@ -1,0 +1,68 @@
+"""Parts as HDF5 files: chunked datasets with Fletcher-32 checksums."""
+
+from pathlib import Path
+
+import h5py
+
+from streamclust.batch import Array
+from streamclust.runtime.sizes import blocks_in
+from streamclust.store.containers import Shape
+
+SUFFIX = ".h5"
+
+# The chunk cache would move blocks behind the accountant's back, and HDF5's locks fail on NFS.
+_ACCESS = {"rdcc_nbytes": 0, "locking": False}
+
+
+class Writer:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._file = h5py.File(path, "w", libver=("v110", "v110"), **_ACCESS)
+        self._datasets: dict[str, h5py.Dataset] = {}
+        self._chunk_bytes = 0
+
+    def append(self, name: str, rows: Array, chunk: int) -> None:
+        columns = rows.shape[1:]
+        if name not in self._datasets:
+            self._datasets[name] = self._file.create_dataset(
+                name,
+                (0, *columns),
+                rows.dtype,
+                maxshape=(None, *columns),
+                chunks=(chunk, *columns),
+                fletcher32=True,
+            )
+        dataset = self._datasets[name]
+        start = len(dataset)
+        dataset.resize(start + len(rows), axis=0)
+        dataset[start:] = rows
+        self._chunk_bytes += blocks_in(len(rows), chunk) * chunk * rows[:1].nbytes
+
+    def finish(self, columns: list[str]) -> int:
+        self._file.attrs["columns"] = columns
+        self._file.close()
+        return self._path.stat().st_size - self._chunk_bytes
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class Reader:
+    def __init__(self, path: Path) -> None:
+        self._file = h5py.File(path, "r", **_ACCESS)
+        self._datasets: dict[str, h5py.Dataset] = {}
+
+    def read(self, name: str, shape: Shape, start: int, stop: int) -> Array:
+        if name not in self._datasets:
+            dataset = self._file.get(name)
+            if dataset is None or dataset.shape != (shape.rows, *shape.columns):
+                raise OSError(f"its array {name} is not the one in the manifest")
+            self._datasets[name] = dataset
+        rows: Array = self._datasets[name][start:stop]
+        return rows
+
+    def close(self) -> None:
+        self._file.close()
+
+
+create, open = Writer, Reader

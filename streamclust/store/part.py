@@ -1,0 +1,81 @@
+"""The layout of a part, and its cost in blocks.
+
+A part holds one flat array per ragged column, and an "index" with a row per record: its fields,
+then its length in each ragged column. "fences" repeats the first row of each index block, with
+offsets in place of lengths, so that a record is found without reading the blocks before it.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from streamclust.runtime.accountant import Line
+from streamclust.runtime.sizes import blocks_in
+from streamclust.store.containers import Shape
+
+INDEX, FENCES = "index", "fences"
+
+
+def rows_per_block(row_bytes: int, block_size: int) -> int:
+    return max(block_size // row_bytes, 1)
+
+
+def line_for(array: str, line: Line) -> Line:
+    return line.index if line.index and array in (INDEX, FENCES) else line
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str  # the path from the store's folder
+    rows: int
+    fields: dict[str, str]  # name: dtype
+    ragged: dict[str, str]
+    values: dict[str, int]  # per ragged column, the sum of its lengths
+    longest: int  # the bytes of the largest record
+    span: Sequence[int]  # the first and last value of the field that it is sorted by first
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.fields, *(f"{name}_length" for name in self.ragged)]
+
+    def shapes(self, block_size: int) -> dict[str, Shape]:
+        """An array shorter than a block is one chunk of its own size."""
+
+        def shape(dtype: str, rows: int, *columns: int) -> Shape:
+            row_bytes = np.dtype(dtype).itemsize * max(columns, default=1)
+            chunk = min(rows_per_block(row_bytes, block_size), max(rows, 1))
+            return Shape(dtype, rows, columns, chunk)
+
+        shapes = {name: shape(dtype, self.values[name]) for name, dtype in self.ragged.items()}
+        dtype = np.result_type(np.int64, *self.fields.values()).name
+        shapes[INDEX] = shape(dtype, self.rows, len(self.columns))
+        if self.rows > shapes[INDEX].chunk:
+            fences = blocks_in(self.rows, shapes[INDEX].chunk)
+            shapes[FENCES] = shape(dtype, fences, len(self.columns))
+        return shapes
+
+    def only(self, ragged: Iterable[str]) -> "Part":
+        """What a copy with fewer ragged columns would be."""
+        return replace(self, ragged={name: self.ragged[name] for name in ragged})
+
+    def joined(self, others: Sequence["Part"]) -> "Part":
+        """What a merge with the others would be."""
+        parts = [self, *others]
+        values = {name: sum(part.values[name] for part in parts) for name in self.ragged}
+        return replace(self, rows=sum(part.rows for part in parts), values=values)
+
+
+def predict_writing(parts: Iterable[Part], line: Line) -> None:
+    for part in parts:
+        for array, shape in part.shapes(line.block_size).items():
+            line_for(array, line).predict(blocks_in(shape.rows, shape.chunk))
+
+
+def predict_scanning(
+    parts: Iterable[Part], line: Line, ragged: Sequence[str] | None = None
+) -> None:
+    for part in parts:
+        shapes = part.shapes(line.block_size)
+        for array in (INDEX, *(part.ragged if ragged is None else ragged)):
+            line_for(array, line).predict(blocks_in(shapes[array].rows, shapes[array].chunk))

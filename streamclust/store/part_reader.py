@@ -1,0 +1,156 @@
+"""Reads a part from front to back, all of it or chosen clusters, and no block twice."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from streamclust.batch import RECORD_OVERHEAD, Array, Batch, Ragged, cut, group_bounds, offsets_of
+from streamclust.errors import StoreError
+from streamclust.runtime.accountant import Line
+from streamclust.runtime.sizes import blocks_in
+from streamclust.store.containers import ContainerReader
+from streamclust.store.part import FENCES, INDEX, Part, line_for
+
+
+def sortable(columns: Sequence[Array]) -> Array:
+    """One value per row that orders as the row of non-negative integers does."""
+    table = np.column_stack(columns).astype(">u8")
+    return table.view(f"S{8 * len(columns)}").ravel()
+
+
+def _among(keys: Array, wanted: Array) -> Array:
+    found: Array = wanted[np.minimum(wanted.searchsorted(keys), len(wanted) - 1)] == keys
+    return found
+
+
+class PartReader:
+    """The file is open only while a piece is made, so waiting readers cost no descriptors."""
+
+    def __init__(
+        self,
+        open_container: Callable[[], ContainerReader],
+        path: str,
+        part: Part,
+        line: Line,
+        ragged: Sequence[str] | None,
+    ) -> None:
+        self._open_container, self._path, self._part, self._line = open_container, path, part, line
+        self._ragged = list(part.ragged if ragged is None else ragged)
+        self._shapes = part.shapes(line.block_size)
+        self._container: ContainerReader | None = None
+        self._last_block: dict[str, tuple[int, Array]] = {}  # per array: its first row, its rows
+        self._predicted_up_to = dict.fromkeys(self._shapes, 0)
+
+    def scan(self, footprint: int) -> Iterator[Batch]:
+        """All records, in pieces of about `footprint` bytes."""
+        starts = np.zeros(len(self._part.ragged), np.int64)
+        mean = sum(self._part.values[name] for name in self._ragged) // self._part.rows
+        step = max(footprint // (mean + RECORD_OVERHEAD) * 7 // 8, 1)
+        for first in range(0, self._part.rows, step):
+            index = self._read(INDEX, first, min(first + step, self._part.rows))
+            offsets = self._offsets(index, starts)
+            starts = offsets[-1]
+            yield from self._pieces(index, offsets[:-1], footprint, predict=False)
+
+    def select(self, key: Sequence[str], wanted: Array, footprint: int) -> Iterator[Batch]:
+        """The records whose `key`, a prefix of the part's order, is among the sorted `wanted`.
+
+        Their blocks are known only from the index, so this predicts them, from the records' sizes.
+        """
+        places = [self._part.columns.index(name) for name in key]
+        chunk, rows = self._shapes[INDEX].chunk, self._part.rows
+        for block, starts in self._blocks_holding(places, wanted):
+            line_for(INDEX, self._line).predict(1)
+            index = self._read(INDEX, block * chunk, min((block + 1) * chunk, rows))
+            chosen = _among(sortable(list(index.T[places])), wanted)
+            offsets = self._offsets(index, starts)[:-1]
+            yield from self._pieces(index[chosen], offsets[chosen], footprint, predict=True)
+
+    def _blocks_holding(self, places: list[int], wanted: Array) -> Iterator[tuple[int, Array]]:
+        """The index blocks that may hold a wanted key, with the offsets at which they start."""
+        if FENCES not in self._shapes:
+            yield 0, np.zeros(len(self._part.ragged), np.int64)
+            return
+        shape = self._shapes[FENCES]
+        line_for(FENCES, self._line).predict(blocks_in(shape.rows, shape.chunk))
+        fences = self._read(FENCES, 0, shape.rows)
+        keys = sortable(list(fences.T[places]))
+        up_to_next = np.append(wanted.searchsorted(keys[1:], "right"), len(wanted))
+        for block in np.flatnonzero(wanted.searchsorted(keys) < up_to_next).tolist():
+            yield block, fences[block, len(self._part.fields) :].astype(np.int64)
+
+    def _offsets(self, index: Array, starts: Array) -> Array:
+        lengths = index[:, len(self._part.fields) :].astype(np.int64)
+        return np.vstack([starts, starts + lengths.cumsum(axis=0)])
+
+    def _pieces(
+        self, index: Array, offsets: Array, footprint: int, predict: bool
+    ) -> Iterator[Batch]:
+        lengths = index[:, len(self._part.fields) :].astype(np.int64)
+        places = {name: list(self._part.ragged).index(name) for name in self._ragged}
+        weights = np.full(len(index), RECORD_OVERHEAD)
+        for name, place in places.items():
+            weights += lengths[:, place] * np.dtype(self._part.ragged[name]).itemsize
+        for rows in cut(weights, footprint):
+            fields = {
+                name: index[rows, place].astype(dtype)
+                for place, (name, dtype) in enumerate(self._part.fields.items())
+            }
+            ragged = {}
+            for name, place in places.items():
+                if predict:
+                    self._predict(name, offsets[rows, place], lengths[rows, place])
+                ragged[name] = self._fetch(name, offsets[rows, place], lengths[rows, place])
+            self.close()
+            yield Batch(fields, ragged)
+
+    def _predict(self, name: str, starts: Array, lengths: Array) -> None:
+        """Add the blocks that these records lie in, less those that earlier ones did."""
+        chunk = self._shapes[name].chunk
+        stops = np.append(self._predicted_up_to[name], -(-(starts + lengths) // chunk))
+        blocks = stops[1:] - np.maximum(starts // chunk, stops[:-1])
+        self._line.predict(int(blocks.sum()))
+        self._predicted_up_to[name] = int(stops[-1])
+
+    def _fetch(self, name: str, starts: Array, lengths: Array) -> Ragged:
+        offsets = offsets_of(lengths)
+        values = np.empty(offsets[-1], self._part.ragged[name])
+        bounds = group_bounds(starts - offsets[:-1])  # neighbours on disk are read together
+        edges = offsets[bounds].tolist()
+        for start, left, right in zip(starts[bounds[:-1]].tolist(), edges, edges[1:], strict=False):
+            if right > left:
+                values[left:right] = self._read(name, start, start + right - left)
+        return Ragged(values, offsets)
+
+    def _read(self, name: str, start: int, stop: int) -> Array:
+        """Rows of an array; `start` never goes back past the last block read."""
+        first, held = self._last_block.get(name, (0, np.empty(0)))
+        end = first + len(held)
+        if stop <= end:
+            return held[start - first : stop - first]
+        shape = self._shapes[name]
+        begin = max(start - start % shape.chunk, end)
+        rows = self._read_blocks(name, begin, min(stop + -stop % shape.chunk, shape.rows))
+        last = (len(rows) - 1) // shape.chunk * shape.chunk
+        self._last_block[name] = begin + last, rows[last:].copy()
+        if start < end:
+            return np.concatenate([held[start - first :], rows[: stop - begin]])
+        return rows[start - begin : stop - begin]
+
+    def _read_blocks(self, name: str, start: int, stop: int) -> Array:
+        shape = self._shapes[name]
+        try:
+            self._container = self._container or self._open_container()
+            rows = self._container.read(name, shape, start, stop)
+        except OSError as error:
+            self.close()
+            cause = "a file is missing" if isinstance(error, FileNotFoundError) else error
+            raise StoreError(f"cannot read the part {self._path}: {cause}") from error
+        blocks = blocks_in(len(rows), shape.chunk)
+        line_for(name, self._line).count_read(blocks, blocks * shape.chunk * rows[:1].nbytes)
+        return rows
+
+    def close(self) -> None:
+        if self._container:
+            self._container.close()
+            self._container = None

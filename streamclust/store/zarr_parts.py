@@ -1,0 +1,81 @@
+"""Parts as Zarr 3 groups: uncompressed chunks with CRC-32C checksums.
+
+zarr writes the metadata. The chunk files are moved directly, because zarr reads a missing chunk as
+zeros and spends a quarter of a millisecond on each.
+"""
+
+from pathlib import Path
+
+import google_crc32c
+import numpy as np
+import zarr
+from zarr.codecs import Crc32cCodec
+
+from streamclust.batch import Array
+from streamclust.store.containers import Shape
+
+SUFFIX = ".zarr"
+
+
+def _chunk_path(part: Path, name: str, shape: Shape, start: int) -> Path:
+    return part / name / f"c.{start // shape.chunk}{'.0' * len(shape.columns)}"
+
+
+def _checksum(data: bytes) -> bytes:
+    return int(google_crc32c.value(data)).to_bytes(4, "little")
+
+
+class Writer:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._shapes: dict[str, Shape] = {}
+
+    def append(self, name: str, rows: Array, chunk: int) -> None:
+        if name not in self._shapes:
+            (self._path / name).mkdir(parents=True)
+            self._shapes[name] = Shape(rows.dtype.name, 0, rows.shape[1:], chunk)
+        shape = self._shapes[name]
+        for start in range(0, len(rows), chunk):
+            data = rows[start : start + chunk].tobytes().ljust(chunk * rows[:1].nbytes, b"\0")
+            path = _chunk_path(self._path, name, shape, shape.rows + start)
+            path.write_bytes(data + _checksum(data))
+        self._shapes[name] = shape._replace(rows=shape.rows + len(rows))
+
+    def finish(self, columns: list[str]) -> int:
+        group = zarr.create_group(self._path, attributes={"columns": columns}, zarr_format=3)
+        for name, shape in self._shapes.items():
+            group.create_array(
+                name,
+                shape=(shape.rows, *shape.columns),
+                dtype=shape.dtype,
+                chunks=(shape.chunk, *shape.columns),
+                compressors=Crc32cCodec(),
+                chunk_key_encoding={"name": "default", "separator": "."},
+            )
+        return sum((self._path / name / "zarr.json").stat().st_size for name in ("", *self._shapes))
+
+    def close(self) -> None:
+        pass
+
+
+class Reader:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def read(self, name: str, shape: Shape, start: int, stop: int) -> Array:
+        rows = np.empty((stop - start, *shape.columns), shape.dtype)
+        for first in range(start, stop, shape.chunk):
+            path = _chunk_path(self._path, name, shape, first)
+            stored = path.read_bytes()
+            data = stored[:-4]
+            if len(data) != shape.chunk * rows[:1].nbytes or _checksum(data) != stored[-4:]:
+                raise OSError(f"the checksum of {name}/{path.name} is wrong")
+            target = rows[first - start : first - start + shape.chunk]
+            target[:] = np.frombuffer(data, shape.dtype, target.size).reshape(target.shape)
+        return rows
+
+    def close(self) -> None:
+        pass
+
+
+create, open = Writer, Reader
