@@ -23,11 +23,15 @@ def offsets_of(lengths: Array) -> Array:
     return offsets
 
 
+def stretch_end(offsets: Array, start: int, limit: float) -> int:
+    """The end of the longest stretch from `start` that weighs at most `limit`, or has one item."""
+    return max(int(offsets.searchsorted(offsets[start] + int(limit), "right")) - 1, start + 1)
+
+
 def cut(weights: Array, limit: float) -> Iterator[slice]:
-    """Cut into the longest stretches that weigh at most `limit`, or hold a single item."""
-    ends, start = offsets_of(weights), 0
+    offsets, start = offsets_of(weights), 0
     while start < len(weights):
-        stop = max(int(ends.searchsorted(ends[start] + int(limit), "right")) - 1, start + 1)
+        stop = stretch_end(offsets, start, limit)
         yield slice(start, stop)
         start = stop
 

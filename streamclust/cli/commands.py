@@ -32,7 +32,7 @@ def demo(folder: Path) -> None:
 @streamclust.command()
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 @options.output("STORE", "The folder to write.")
-@click.option(
+@options.once(
     "--score",
     required=True,
     metavar="T,...",

@@ -1,5 +1,6 @@
 """The entry point: the one place where errors and signals become messages and exit codes."""
 
+import gc
 import os
 import signal
 import sys
@@ -56,3 +57,4 @@ def main() -> None:
         else:  # Python would try to flush the closed pipe once more
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(code)
+    gc.freeze()  # or Python would spend a tenth of a second taking Numba apart

@@ -17,6 +17,17 @@ def _together(*decorators: Decorator) -> Decorator:
     return apply
 
 
+def once(name: str, **settings: Any) -> Decorator:
+    """An option that users may think they can repeat, where click would keep only the last."""
+
+    def single(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> str | None:
+        if len(values) > 1:
+            raise click.UsageError(f"{name} is given twice; join its values with commas")
+        return values[0] if values else None
+
+    return click.option(name, multiple=True, callback=single, **settings)
+
+
 def output(metavar: str, help: str) -> Decorator:
     return click.option("-o", "--output", required=True, metavar=metavar, help=help)
 

@@ -19,6 +19,7 @@ from streamclust.store.writer import StoreWriter
 KEEP = ("deepest", "all", "prototypes")
 
 COMMIT_SECONDS = 5.0
+COMMIT_SPACING = 20  # times as long as the last commit took, so that commits never cost much
 
 
 @dataclass
@@ -61,14 +62,14 @@ class Hierarchy:
             if self.case == 1:
                 self._in_memory.append(batch[batch.order_by(run_key(level))])
             del batch
-            if not batches.exhausted and time.monotonic() >= self._next_commit:
-                self._commit(prototypes.checkpoint)
+            if not batches.exhausted:
+                self._commit_if_due(prototypes)
         prototypes.finish()
         state.finished = True
         if level > 1 and not self._keeps_runs(level - 1):
             self.store.release(self._levels[level - 2].runs)
-        if state.runs and time.monotonic() >= self._next_commit:
-            self._commit(prototypes.checkpoint)
+        if state.runs:
+            self._commit_if_due(prototypes)
 
     def _expected_records(self, level: int) -> Callable[[], int]:
         return self.intake.expected_count if level == 1 else lambda: self._levels[0].records
@@ -106,10 +107,11 @@ class Hierarchy:
         runs = self._levels[level - 1].runs
         return self.sorter.merge(self.store.parts, runs, run_key(level), line, rounds, ragged)
 
-    def _commit(self, prepare: Callable[[], None]) -> None:
-        """Commits are spaced so that they take at most a twentieth of the time."""
+    def _commit_if_due(self, prototypes: Prototypes) -> None:
         start = time.monotonic()
-        prepare()
+        if start < self._next_commit:
+            return
+        prototypes.checkpoint()
         self.store.commit()
         now = time.monotonic()
-        self._next_commit = now + max(COMMIT_SECONDS, 20 * (now - start))
+        self._next_commit = now + max(COMMIT_SECONDS, COMMIT_SPACING * (now - start))

@@ -1,12 +1,19 @@
 """Exact scores from pyopal: slower than the vector engine, but with no compiler to load."""
 
+import threading
+from contextlib import nullcontext
+
 import numpy as np
 import pyopal
 
 from streamclust.batch import Array
 from streamclust.measures.alphabet import ScoringScheme
 from streamclust.measures.measure import Best, Side
+from streamclust.runtime.memory import Needs
 from streamclust.runtime.sizes import MIB
+
+_PER_QUERY_RESIDUE = 64  # bytes: two 256-bit vectors
+_GIANT = 20_000  # longer queries take turns, so that a thread's cost is a constant
 
 
 class PyopalEngine:
@@ -19,8 +26,9 @@ class PyopalEngine:
         )
         self._alphabet = scheme.matrix.alphabet
         self._letter_of_code = self._alphabet.encode().ljust(256)
-        # Two 256-bit vectors per residue of the query; one job's sequences and results.
-        self.memory_per_thread = 64 * longest + 4 * MIB
+        self._giant_lock = threading.Lock()
+        # A thread also holds one job's sequences and results.
+        self.needs = Needs(_PER_QUERY_RESIDUE * longest, _PER_QUERY_RESIDUE * _GIANT + 4 * MIB)
 
     def _letters(self, side: Side) -> list[bytes]:
         spans = zip(side.starts.tolist(), side.lengths.tolist(), strict=True)
@@ -28,8 +36,8 @@ class PyopalEngine:
         return [item.tobytes().translate(self._letter_of_code) for item in codes]
 
     def _scores(self, query: bytes, database: pyopal.Database) -> Array:
-        # The default overflow strategy leaks memory.
-        hits = self._aligner.align(query, database, overflow="simple")
+        with self._giant_lock if len(query) > _GIANT else nullcontext():
+            hits = self._aligner.align(query, database, overflow="simple")  # the default leaks
         return np.array([hit.score for hit in hits], np.float64)
 
     def raise_best(self, records: Side, candidates: Side, spans: Array, best: Best) -> None:

@@ -18,7 +18,7 @@ _IRREGULAR = -(1 << 40)  # outweighs any sum of real scores
 class Engine(Protocol):
     name: str
     cells_per_second: float
-    memory_per_thread: int
+    needs: Needs
 
     def raise_best(self, records: Side, candidates: Side, spans: Array, best: Best) -> None:
         """As `Measure.nearest`, for one strand, improving on `best` in place."""
@@ -50,7 +50,7 @@ class ScoreMeasure:
         self._scheme, self._engine = scheme, engine
         self._strands = 2 if scheme.alphabet == "dna" else 1
         self.engine = engine.name
-        self.needs = Needs(per_thread=engine.memory_per_thread, copies=self._strands)
+        self.needs = replace(engine.needs, copies=self._strands)
         self.work_per_second = engine.cells_per_second / self._strands
 
     def prepare(self, data: Ragged, numbers: Array, groups: Array) -> Side:
@@ -87,10 +87,10 @@ class ScoreMeasure:
         return closeness > threshold
 
     def may_pass(self, records: Side, threshold: float) -> Array:
-        """No alignment beats each letter's best score. That rules out short records only."""
-        possible = records.lengths > threshold
-        ceilings = _weigh(records[~possible], self._scheme.scores.max(axis=1).clip(min=0))
-        possible[~possible] = ceilings > threshold
+        """No alignment beats each letter's best score. Only short records are worth the test."""
+        ceilings = self._scheme.scores.max(axis=1).clip(min=0)
+        possible: Array = records.lengths * np.median(ceilings) > threshold
+        possible[~possible] = _weigh(records[~possible], ceilings) > threshold
         return possible
 
     def reported(self, closeness: Array) -> Array:

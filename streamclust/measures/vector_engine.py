@@ -11,7 +11,11 @@ from streamclust.measures.kernels.smith_waterman import CODES, Scoring, Sequence
 from streamclust.measures.kernels.vectors import VECTOR_BYTES
 from streamclust.measures.measure import Best, Side
 from streamclust.runtime import system
+from streamclust.runtime.memory import Needs
 from streamclust.runtime.sizes import MIB
+
+# Pairs of longer sequences take turns in one workspace, so that a thread's cost is a constant.
+_GIANT = 100_000
 
 
 def _sequences(side: Side) -> Sequences:
@@ -30,8 +34,9 @@ class VectorEngine:
         self._scoring = Scoring(
             table.ravel(), letters, best_match, scheme.gap_open, scheme.gap_extend
         )
-        self._longest, self._threads = longest, threading.local()
-        self.memory_per_thread = workspace_size(longest) + MIB
+        self._threads = threading.local()
+        self._giant_workspace, self._giant_lock = new_workspace(longest), threading.Lock()
+        self.needs = Needs(fixed=workspace_size(longest), per_thread=workspace_size(_GIANT) + MIB)
         self._compile()
 
     def _compile(self) -> None:
@@ -42,7 +47,11 @@ class VectorEngine:
         system.unmap_library_pages("libllvmlite")
 
     def raise_best(self, records: Side, candidates: Side, spans: Array, best: Best) -> None:
-        if not hasattr(self._threads, "workspace"):
-            self._threads.workspace = new_workspace(self._longest)
         sides = _sequences(records), _sequences(candidates)
+        if min(side.lengths.max(initial=0) for side in sides) > _GIANT:
+            with self._giant_lock:
+                best_scores(self._scoring, *sides, spans, self._giant_workspace, *best)
+            return
+        if not hasattr(self._threads, "workspace"):
+            self._threads.workspace = new_workspace(_GIANT)
         best_scores(self._scoring, *sides, spans, self._threads.workspace, *best)

@@ -106,7 +106,7 @@ class PartReader:
 
     def _predict(self, name: str, starts: Array, lengths: Array) -> None:
         """Add the blocks that these records lie in, less those that earlier ones did."""
-        chunk = self._shapes[name].chunk
+        chunk, starts, lengths = self._shapes[name].chunk, starts[lengths > 0], lengths[lengths > 0]
         stops = np.append(self._predicted_up_to[name], -(-(starts + lengths) // chunk))
         blocks = stops[1:] - np.maximum(starts // chunk, stops[:-1])
         self._line.predict(int(blocks.sum()))

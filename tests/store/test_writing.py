@@ -1,0 +1,121 @@
+"""What happens to a store when commands repeat, differ, collide or die."""
+
+import gzip
+import itertools
+import shutil
+
+import filelock
+import pytest
+
+import streamclust
+from streamclust import StoreError
+from streamclust.leaders.leader_pass import LeaderPass
+from tests.commands import refusal, run
+from tests.samples import io_line, table_of, write_fasta
+
+
+def contents(store):
+    files = (path for path in store.rglob("*") if path.is_file() and path.name != ".lock")
+    return {path.relative_to(store): path.read_bytes() for path in files}
+
+
+@pytest.fixture
+def store(families_store, tmp_path):
+    return shutil.copytree(families_store.path, tmp_path / "copy")
+
+
+@pytest.fixture
+def stop_at_batch(monkeypatch):
+    """Commit after every batch, and fail at the given one."""
+    monkeypatch.setattr("streamclust.leaders.hierarchy.COMMIT_SECONDS", 0)
+    monkeypatch.setattr("streamclust.leaders.hierarchy.COMMIT_SPACING", 0)
+    place = LeaderPass.place
+
+    def arm(fatal):
+        count = itertools.count()
+
+        def failing(self, batch):
+            if next(count) == fatal:
+                raise KeyboardInterrupt
+            return place(self, batch)
+
+        monkeypatch.setattr(LeaderPass, "place", failing)
+
+    return arm
+
+
+@pytest.mark.parametrize(
+    ("keep", "folders"),
+    [("deepest", ["level-2"]), ("all", ["level-1", "level-2"]), ("prototypes", ["assignments"])],
+)
+@pytest.mark.parametrize("buffer", [None, "20K"])
+def test_what_is_kept(keep, folders, buffer, families, tmp_path):
+    streamclust.cluster(families, tmp_path, score=[90, 230], keep=keep, buffer=buffer)
+    assert sorted(p.name for p in tmp_path.iterdir() if p.is_dir()) == [*folders, "prototypes"]
+
+
+def test_repeating_a_finished_command_changes_nothing(store, families):
+    before = contents(store)
+    piped = gzip.compress(families.read_bytes())
+    finished = run("cluster", "-", "-o", store, "--score", "90,230", "--threads", "1", input=piped)
+    assert "already finished" in finished.err
+    assert contents(store) == before
+
+
+def test_another_command_needs_force(store, families, tmp_path):
+    before, longer = contents(store), tmp_path / "longer.fa"
+    longer.write_text(families.read_text() + ">more\nMKV\n")
+    assert "made with --score 90,230;" in refusal("cluster", families, "-o", store, "--score", "90")
+    assert "other records" in refusal("cluster", longer, "-o", store, "--score", "90,230")
+    assert contents(store) == before
+
+
+def test_force_replaces_the_store_only_and_only_when_done(store, tmp_path):
+    (store / "notes.txt").write_text("mine")
+    before, fasta = contents(store), write_fasta(tmp_path / "new.fa", ["MKVL" * 50] * 2000)
+    (tmp_path / "cut.gz").write_bytes(gzip.compress(fasta.read_bytes())[:-5])
+    with pytest.raises(streamclust.InputError, match="truncated"):
+        streamclust.cluster(tmp_path / "cut.gz", store, score=50, buffer="50K", force=True)
+    assert contents(store) == before
+    assert streamclust.cluster(fasta, store, score=50, force=True).clusters == [1]
+    assert sorted(map(str, contents(store))) == [
+        "clusters.tsv",
+        "level-1/run-00000.h5",
+        "manifest.json",
+        "notes.txt",
+        "prototypes/level-1/run-00000.h5",
+        "rejected.tsv",
+    ]
+
+
+@pytest.mark.parametrize("name", ["thesis.txt", "manifest.json"])
+def test_force_never_replaces_what_is_not_a_store(name, families, tmp_path):
+    (tmp_path / name).write_text("{}")
+    for output in (tmp_path, tmp_path / name):
+        with pytest.raises(StoreError, match=r"streamclust store|must be a folder"):
+            streamclust.cluster(families, output, score=90, force=True)
+    assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+def test_a_second_writer_is_turned_away(store, families):
+    with filelock.FileLock(store / ".lock"):
+        message = refusal("cluster", families, "-o", store, "--score", "90", "--force")
+    assert "is being written by another streamclust" in message
+
+
+@pytest.mark.parametrize("fatal", [1, 4, 7, 8, 9, 13])
+@pytest.mark.parametrize("force", [False, True])
+def test_an_interrupted_run_resumes(
+    fatal, force, stop_at_batch, families, families_table, tmp_path
+):
+    options = {"score": [90, 230], "block_size": "512B", "force": force}
+    stop_at_batch(fatal)
+    with pytest.raises(KeyboardInterrupt):
+        streamclust.cluster(families, tmp_path, buffer="8K", **options)
+    with pytest.raises(StoreError, match="not finished; run its command again"):
+        streamclust.open(tmp_path)
+    result = streamclust.cluster(families, tmp_path, buffer="1K", **options)
+    assert table_of(tmp_path) == families_table
+    assert result.stats["resumed"]
+    assert (io_line(result.stats, "b_n", "write level 1")[1] > 0) == (fatal < 8)
+    assert not list(tmp_path.rglob("checkpoint*"))
