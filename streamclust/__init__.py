@@ -6,22 +6,43 @@ from typing import TYPE_CHECKING
 from streamclust.errors import InputError, StoreError, StreamclustError, UsageError
 
 if TYPE_CHECKING:
+    from streamclust.api.advice import Suggestion, thresholds
+    from streamclust.api.classification import Classification, classify, nnc
     from streamclust.api.clustering import cluster
+    from streamclust.api.experiments import Experiment, experiment
     from streamclust.api.result import Clustering, open
 
 __version__ = "0.1.0"
 __all__ = [
+    "Classification",
     "Clustering",
+    "Experiment",
     "InputError",
     "StoreError",
     "StreamclustError",
+    "Suggestion",
     "UsageError",
+    "classify",
     "cluster",
+    "experiment",
+    "nnc",
     "open",
+    "thresholds",
 ]
 
 # Imported on first use, so that `streamclust --help` does not wait for NumPy.
-_HOMES = {"cluster": "clustering", "Clustering": "result", "open": "result"}
+_HOMES = {
+    "Suggestion": "advice",
+    "thresholds": "advice",
+    "Experiment": "experiments",
+    "experiment": "experiments",
+    "Classification": "classification",
+    "classify": "classification",
+    "nnc": "classification",
+    "cluster": "clustering",
+    "Clustering": "result",
+    "open": "result",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -88,3 +88,42 @@ def clusters_tsv(records, levels):
 def expected_table(fasta, thresholds, scorer=None):
     records = read_fasta(fasta)
     return clusters_tsv(records, leaders_subleaders(records, thresholds, scorer or Scorer()))
+
+
+class Classifier:
+    """The five methods over the result of `leaders_subleaders`."""
+
+    def __init__(self, records, levels, scorer):
+        self._scorer, self._levels = scorer, levels
+        self._sequences = [scorer.clean(residues) for _, residues in records]
+        self._members = [{None: range(len(records))}, *map(clusters_of, levels)]
+        self._databases = {}
+
+    def _nearest(self, query, level, cluster, only_leaders):
+        key = level, cluster, only_leaders
+        if key not in self._databases:
+            numbers = self._members[level][cluster]
+            if only_leaders:
+                numbers = [n for n in numbers if self._levels[level][n][0] == n]
+            self._databases[key] = (
+                numbers,
+                self._scorer.database(self._sequences[n] for n in numbers),
+            )
+        numbers, database = self._databases[key]
+        index, score = self._scorer.nearest(query, database)
+        return numbers[index], score
+
+    def classify(self, residues, method):
+        """The nearest training record's number, and its score."""
+        query, nearest = self._scorer.clean(residues), None
+        depth = {"nnc": 0, "leader": 1, "subleader": len(self._levels)}[method.split("-")[0]]
+        for level in range(depth):
+            nearest, score = self._nearest(query, level, nearest, only_leaders=True)
+        if method == "nnc" or method.endswith("members"):
+            nearest, score = self._nearest(query, depth, nearest, only_leaders=False)
+        return nearest, score
+
+
+def split(records):
+    """Three quarters to train on, and a quarter to test."""
+    return [record for n, record in enumerate(records) if n % 4 != 3], records[3::4]

@@ -1,5 +1,6 @@
 """Inputs for tests."""
 
+import csv
 from pathlib import Path
 
 import pytest
@@ -55,3 +56,8 @@ def io_line(stats, term, what=""):
 
 def table_of(store):
     return (store / "clusters.tsv").read_text()
+
+
+def rows_of(table):
+    with table.open() as file:
+        return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))

@@ -11,6 +11,7 @@ from streamclust.api.job import Job
 from streamclust.api.options import (
     DEFAULT_BLOCK_SIZE,
     Inputs,
+    Reading,
     Resources,
     Scoring,
     Size,
@@ -18,17 +19,16 @@ from streamclust.api.options import (
     block_size_of,
     check_choice,
     check_keywords,
-    paths_of,
+    flags_of,
     score_thresholds,
 )
 from streamclust.api.result import Clustering
-from streamclust.api.sequences import scoring_scheme
+from streamclust.api.sequences import SequenceInput, scoring_scheme
 from streamclust.errors import StoreError, UsageError
 from streamclust.leaders.hierarchy import KEEP, Hierarchy
 from streamclust.leaders.intake import Intake, OtherInputError
 from streamclust.leaders.search import Search
-from streamclust.readers.records import Records
-from streamclust.readers.source import Source
+from streamclust.readers.records import REJECTIONS_HEADER, Records
 from streamclust.results.clusters_table import assignments, clusters_table
 from streamclust.runtime.accountant import Accountant, Line
 from streamclust.runtime.context import Context
@@ -40,7 +40,7 @@ from streamclust.store.runs import SCRATCH
 from streamclust.store.writer import CLUSTERS, REJECTED, Claim, StoreWriter, claim_store, own_paths
 
 
-class ClusterOptions(Resources, Scoring, total=False):
+class ClusterOptions(Resources, Reading, Scoring, total=False):
     pass
 
 
@@ -52,7 +52,6 @@ def cluster(
     keep: str = "deepest",
     store_format: str | None = None,
     block_size: Size | None = None,
-    encoding: str = "utf-8",
     force: bool = False,
     **options: Unpack[ClusterOptions],
 ) -> Clustering:
@@ -66,10 +65,10 @@ def cluster(
     check_choice(store_format, FORMATS, "--store-format")
     if output == STANDARD_STREAM:
         raise UsageError("a store is a folder, and cannot go to standard output")
-    path, paths, thresholds = Path(output), paths_of(inputs), score_thresholds(score)
+    path, thresholds = Path(output), score_thresholds(score)
     block_size = block_size_of(block_size)
-    job = Job(options, [*paths, *own_paths(path)])
-    sources = [Source(source, encoding) for source in paths]
+    source = SequenceInput(inputs, options)
+    job = Job(options, [*source.paths, *own_paths(path)])
 
     with claim_store(path) as claim, ExitStack() as stack:
         if claim.existing and not force:
@@ -77,14 +76,14 @@ def cluster(
             block_size = block_size or claim.existing.block_size
         accountant = Accountant(block_size or DEFAULT_BLOCK_SIZE)
         line = accountant.line("level 1", "b_n", "read the input")
-        records = stack.enter_context(closing(Records(sources, job.cap.longest_record, line)))
+        records = stack.enter_context(source.open(job.cap, accountant, line, path))
         scheme = scoring_scheme(options, records)
         manifest = Manifest(
             store_format or ("zarr" if path.suffix == ".zarr" else "hdf5"),
             accountant.block_size,
             {"measure": "score", "thresholds": thresholds, **asdict(scheme), "keep": keep},
             [Level() for _ in thresholds],
-            [source.name for source in sources],
+            [source.name for source in records.sources],
         )
         claim, manifest = _starting_point(claim, manifest, records, force)
         if was_finished := manifest.finished:
@@ -100,14 +99,20 @@ def cluster(
 
 
 def _differences(old: Manifest, new: Manifest) -> list[str]:
-    def options(manifest: Manifest) -> dict[str, str]:
+    """The old store's options that the new command does not share, as flags."""
+
+    def options(manifest: Manifest) -> dict[str, object]:
         given = manifest.parameters.copy()
-        given[given.pop("measure")] = ",".join(f"{t:.15g}" for t in given.pop("thresholds"))
-        given |= {"store_format": manifest.store_format, "block_size": f"{manifest.block_size}B"}
-        return {f"--{name.replace('_', '-')}": str(value) for name, value in given.items()}
+        given[given.pop("measure")] = given.pop("thresholds")
+        return given | {
+            "store_format": manifest.store_format,
+            "block_size": f"{manifest.block_size}B",
+        }
 
     asked = options(new)
-    return [f"{name} {value}" for name, value in options(old).items() if asked.get(name) != value]
+    return flags_of(
+        {name: value for name, value in options(old).items() if asked.get(name) != value}
+    )
 
 
 def _starting_point(
@@ -147,12 +152,13 @@ def _fill(store: StoreWriter, records: Records, search: Search, job: Job) -> Non
     resumed = manifest.levels[0].records > 0
     line = context.accountant.line("tables", "tables", f"write {CLUSTERS} and {REJECTED}")
     with open_output(store.path / REJECTED, line, drafts) as rejections:
+        rejections.write(REJECTIONS_HEADER)
         intake = Intake(records, rejections, store.path, manifest)
         parameters = manifest.parameters
         hierarchy = Hierarchy(store, intake, search, parameters["thresholds"], parameters["keep"])
         hierarchy.build()
     line.predict(blocks_in((store.path / REJECTED).stat().st_size, line.block_size))
-    with context.progress.stage("tables", 2 * records.count):
+    with context.progress.stage("tables", lambda: 2 * records.count):
         write_output(store.path / CLUSTERS, _table(hierarchy, context), line, drafts)
     manifest.stats = {
         "records": records.count,

@@ -2,37 +2,48 @@
 
 import json
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
-from streamclust.api.options import Resources, check_choice, optional_size
+from streamclust.api.options import Running, Size, check_choice, optional_size
 from streamclust.errors import UsageError
 from streamclust.measures.alphabet import ScoringScheme
 from streamclust.measures.engines import ENGINES, load_engine
 from streamclust.measures.measure import Measure
 from streamclust.measures.score import ScoreMeasure
 from streamclust.readers.records import Records
+from streamclust.readers.source import Source
 from streamclust.runtime import system
 from streamclust.runtime.accountant import Accountant, Line
 from streamclust.runtime.context import Context
 from streamclust.runtime.executor import Executor
-from streamclust.runtime.files import PathLike, check_output, write_output
+from streamclust.runtime.files import STANDARD_STREAM, PathLike, check_output, write_output
 from streamclust.runtime.memory import Cap, Needs, plan_memory
 from streamclust.runtime.progress import Progress
 from streamclust.store.containers import load_container
 
 
 class Job:
-    def __init__(self, options: Resources, protected: Iterable[PathLike] = ()) -> None:
-        """`protected` is what the command reads or keeps, and --stats must not replace."""
+    def __init__(
+        self,
+        options: Running,
+        protected: Sequence[PathLike] = (),
+        outputs: Sequence[PathLike] = (),
+    ) -> None:
+        """`protected` is what the command reads or keeps, and no output may replace."""
         self._started = time.perf_counter()
-        self._buffer = optional_size(options.get("buffer"), "--buffer")
+        self._buffer = optional_size(cast(Size | None, options.get("buffer")), "--buffer")
         self._threads, self._stats = options.get("threads"), options.get("stats")
         self._engine, self._progress = options.get("engine", "auto"), options.get("progress", False)
         check_choice(self._engine, ENGINES, "--engine")
-        check_output(self._stats, protected)
+        if list(protected).count(STANDARD_STREAM) > 1:
+            raise UsageError("standard input can be read only once")
+        if self._stats == STANDARD_STREAM and STANDARD_STREAM in outputs:
+            raise UsageError("the result and --stats cannot both go to standard output")
+        for output in outputs:
+            check_output(output, protected)
+        check_output(self._stats, [*protected, *outputs])
         if self._threads is not None and self._threads < 1:
             raise UsageError("--threads must be at least 1")
         self.cap = Cap.of(optional_size(options.get("memory"), "--memory"))
@@ -47,11 +58,11 @@ class Job:
         accountant: Accountant,
         store_format: str,
         needs: Needs,
-        inputs: Sequence[Records] = (),
+        inputs: Sequence[Records | Source] = (),
     ) -> Iterator[Context]:
         load_container(store_format)
         progress = Progress(self._progress)
-        needs = replace(needs, fixed=needs.fixed + sum(records.memory for records in inputs))
+        needs = needs.and_fixed(sum(records.memory for records in inputs))
         plan = plan_memory(self.cap, needs, accountant.block_size, self._buffer, self._threads)
         accountant.code_was_loaded()
         with closing(Executor(plan.threads)) as executor:

@@ -1,7 +1,6 @@
 """Options that several commands share, and their checks."""
 
 import math
-import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 from numbers import Real
@@ -12,21 +11,24 @@ from streamclust.runtime.files import PathLike
 from streamclust.runtime.sizes import KIB, MIB, parse_size
 
 Size: TypeAlias = str | int
-Inputs: TypeAlias = PathLike | Iterable[PathLike]
+Inputs: TypeAlias = PathLike | Iterable[PathLike]  # or a pyfaidx.Fasta in place of a path
 Thresholds: TypeAlias = float | str | Sequence[float]
 
 DEFAULT_BLOCK_SIZE = 64 * KIB
 
 
-class Resources(TypedDict, total=False):
+class Running(TypedDict, total=False):
     """How a command runs. None of these changes its result."""
 
     memory: Size | None
-    buffer: Size | None
     threads: int | None
     engine: str
     progress: bool
     stats: PathLike | None
+
+
+class Resources(Running, total=False):
+    buffer: Size | None
 
 
 class Scoring(TypedDict, total=False):
@@ -36,6 +38,20 @@ class Scoring(TypedDict, total=False):
     scoring_matrix: str | None
     gap_open: int | None
     gap_extend: int | None
+
+
+class Reading(TypedDict, total=False):
+    """How the input is read."""
+
+    encoding: str | None
+    ids: PathLike | Iterable[str] | None
+
+
+class Labelling(TypedDict, total=False):
+    labels: PathLike | None
+    truth: PathLike | None
+    label_column: str | None
+    label_encoding: str | None  # if it is not that of the sequences
 
 
 def check_keywords(options: Mapping[str, object], declared: type) -> None:
@@ -49,6 +65,15 @@ def check_choice(value: str | None, choices: Collection[str], option: str) -> No
         raise UsageError(f"{option} must be one of {', '.join(choices)}, not {value!r}")
 
 
+def flags_of(options: Mapping[str, object]) -> list[str]:
+    """Keywords as they are typed on the command line."""
+    flags = []
+    for name, value in options.items():
+        text = ",".join(f"{v:.15g}" for v in value) if isinstance(value, list) else str(value)
+        flags += [f"--{name.replace('_', '-')}", text]
+    return flags
+
+
 def optional_size(size: Size | None, option: str) -> int | None:
     return None if size is None else parse_size(size, option)
 
@@ -58,13 +83,6 @@ def block_size_of(size: Size | None) -> int | None:
     if parsed is not None and not 256 <= parsed <= 64 * MIB:
         raise UsageError(f"--block-size must be from 256B to 64M, not {size}")
     return parsed
-
-
-def paths_of(inputs: Inputs) -> list[PathLike]:
-    paths = [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
-    if not paths:
-        raise UsageError("name at least one input")
-    return paths
 
 
 def score_thresholds(score: Thresholds) -> list[float]:

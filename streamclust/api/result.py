@@ -1,6 +1,7 @@
 """`open`: a finished store, to look at and to export."""
 
 import csv
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,10 +11,17 @@ from streamclust.api.job import Job
 from streamclust.api.options import Resources, Size, check_choice
 from streamclust.errors import UsageError
 from streamclust.leaders.stored import StoredClusters
-from streamclust.results.exports import EXPORTS, Selection
+from streamclust.results.exports import EXPORTS, Selection, indexed_fasta
 from streamclust.results.summary import clustering_summary, counted
 from streamclust.runtime.accountant import Accountant
-from streamclust.runtime.files import PathLike, check_output, write_output
+from streamclust.runtime.files import (
+    PathLike,
+    check_output,
+    is_compressed,
+    is_stream,
+    open_output,
+    write_output,
+)
 from streamclust.runtime.memory import Needs
 from streamclust.runtime.sizes import format_size
 from streamclust.store.folder import PartFolder, scratch_folder
@@ -90,17 +98,26 @@ class Clustering:
         level: int | None = None,
         records: str | None = None,
         cluster: int | None = None,
+        index: bool = False,
         memory: Size | None = None,
     ) -> None:
         """Write "tsv", "pairs" or "fasta", as `streamclust export` does."""
         check_choice(format, EXPORTS, "--format")
         check_choice(records, RECORDS, "--records")
-        check_output(output, [*own_paths(self.path), *self._manifest.inputs])
+        if index and (format != "fasta" or is_stream(output) or is_compressed(output)):
+            raise UsageError("--index needs --format fasta, and a plain file to write")
+        for path in [output, *[f"{output}.fai"] * index]:
+            check_output(path, [*own_paths(self.path), *self._manifest.inputs])
         leaders_only = records == "leaders" if records else format == "fasta"
         needs_level = format == "pairs" or leaders_only or cluster is not None
         selection = self._selection(level, leaders_only, cluster, needs_level)
         with self._reading(memory, output) as store:
-            write_output(output, EXPORTS[format](store, selection), store.line)
+            if index:
+                with open_output(f"{output}.fai", store.line) as fai:
+                    write_output(output, indexed_fasta(store, selection, fai), store.line)
+                os.utime(f"{output}.fai")  # readers distrust an index older than its file
+            else:
+                write_output(output, EXPORTS[format](store, selection), store.line)
 
     def _selection(
         self, level: int | None, leaders_only: bool, cluster: int | None, needs_level: bool = True

@@ -1,8 +1,83 @@
-"""Settling how sequences are scored, from the options and the input."""
+"""A command's FASTA input, and how its sequences are scored."""
 
-from streamclust.api.options import Scoring, check_choice
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from typing import Any
+
+from streamclust.api.options import Inputs, Reading, Scoring, check_choice
+from streamclust.errors import InputError, UsageError
 from streamclust.measures.alphabet import ALPHABETS, ScoringScheme, judge_alphabet
 from streamclust.readers.records import Records
+from streamclust.readers.selection import Selection
+from streamclust.readers.source import Source
+from streamclust.runtime.accountant import Accountant, Line
+from streamclust.runtime.files import PathLike
+from streamclust.runtime.memory import Cap
+from streamclust.runtime.sizes import MIB
+from streamclust.store.folder import scratch_folder
+
+_SURELY_NUCLEOTIDES = 200  # residues; fewer can be a protein of A, C, G and T
+
+
+def _is_pyfaidx(item: Any) -> bool:
+    return "pyfaidx" in sys.modules and isinstance(item, sys.modules["pyfaidx"].Fasta)
+
+
+def _keys_if_filtered(fasta: Any) -> list[str] | None:
+    with open(fasta.faidx.indexname, "rb") as index:
+        return list(fasta.keys()) if len(fasta.keys()) < sum(1 for _ in index) else None
+
+
+class SequenceInput:
+    """Checked when it is made, and read when it is opened."""
+
+    def __init__(self, inputs: Inputs, options: Reading) -> None:
+        single = isinstance(inputs, str | os.PathLike) or _is_pyfaidx(inputs)
+        items: list[Any] = [inputs] if single else list(inputs)  # type: ignore[arg-type]
+        if not items:
+            raise UsageError("name at least one input")
+        encoding, ids = options.get("encoding"), options.get("ids")
+        self._sources = [
+            Source(item.filename, encoding, item.faidx.indexname)
+            if _is_pyfaidx(item)
+            else Source(item, encoding)
+            for item in items
+        ]
+        self.paths: list[PathLike] = [source.path for source in self._sources]
+        if ids is None and any(_is_pyfaidx(item) and _keys_if_filtered(item) for item in items):
+            if len(items) > 1:
+                raise UsageError("a filtered pyfaidx.Fasta must be the only input")
+            ids = _keys_if_filtered(items[0])
+        self._ids: Source | Iterable[str] | None
+        if isinstance(ids, str | os.PathLike):
+            self._ids = Source(ids, encoding)
+            self.paths.append(ids)
+        else:
+            self._ids = ids
+
+    @contextmanager
+    def open(
+        self, cap: Cap, accountant: Accountant, line: Line, output: PathLike | None
+    ) -> Iterator[Records]:
+        """Any temporary files go beside `output`."""
+        with ExitStack() as stack:
+            selection = None
+            if self._ids is not None:
+                line.index = names = accountant.line(
+                    "input", "ids", "the names, and the .fai index"
+                )
+                scratch = stack.enter_context(scratch_folder(output, "hdf5"))
+                share = min(cap.size // 64, 16 * MIB)
+                if isinstance(self._ids, Source):
+                    selection = Selection(
+                        self._ids.name, self._ids.lines(names), scratch, share, names
+                    )
+                else:
+                    selection = Selection("ids", enumerate(self._ids, 1), scratch, share, names)
+            records = Records(self._sources, cap.longest_record, line, selection)
+            yield stack.enter_context(closing(records))
 
 
 def scoring_scheme(options: Scoring, records: Records) -> ScoringScheme:
@@ -13,3 +88,16 @@ def scoring_scheme(options: Scoring, records: Records) -> ScoringScheme:
         options.get("gap_open"),
         options.get("gap_extend"),
     )
+
+
+def check_alphabet(queries: Records, scheme: ScoringScheme, stated: str | None) -> None:
+    """Scores between proteins and nucleotides would look like results, and mean nothing."""
+    check_choice(stated, ALPHABETS, "--alphabet")
+    judged = judge_alphabet(queries.sample)
+    if judged == "dna" and len(queries.sample) < _SURELY_NUCLEOTIDES:
+        judged = scheme.alphabet
+    if (stated or judged) != scheme.alphabet:
+        raise InputError(
+            f"{queries.sources[0].name} is taken for {stated or judged}, but the training records "
+            f"are {scheme.alphabet}; if the queries are too, pass --alphabet {scheme.alphabet}"
+        )

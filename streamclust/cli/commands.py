@@ -23,7 +23,7 @@ def streamclust() -> None:
 @click.argument("folder", metavar="[DIR]", default="streamclust-demo", type=Path)
 @options.debug
 def demo(folder: Path) -> None:
-    """Make synthetic protein families in DIR, and cluster them."""
+    """Make synthetic protein families in DIR, cluster them and classify more."""
     from streamclust.cli.demo import run_demo
 
     run_demo(folder)
@@ -40,7 +40,7 @@ def demo(folder: Path) -> None:
     "scores above this.",
 )
 @options.scoring
-@options.encoding
+@options.reading
 @click.option(
     "--keep",
     default="deepest",
@@ -68,11 +68,91 @@ def cluster(**given: Any) -> None:
 
 @streamclust.command()
 @click.argument("store")
+@click.argument("queries", metavar="QUERY...", nargs=-1, required=True)
+@options.output("OUT.tsv", "The table to write, or - for standard output.")
+@click.option(
+    "--method",
+    metavar="NAME",
+    help="leader, leader-members, subleader, subleader-members or nnc. [default: nnc, or subleader "
+    "if the store has no members]",
+)
+@options.labels
+@options.truth
+@options.alphabet
+@options.reading
+@options.resources
+@options.debug
+def classify(**given: Any) -> None:
+    """Find each query's nearest record in a store."""
+    click.echo(api.classify(progress=sys.stderr.isatty(), **given).summary(), err=True)
+
+
+@streamclust.command()
+@click.argument("train")
+@click.argument("queries", metavar="QUERY...", nargs=-1, required=True)
+@options.output("OUT.tsv", "The table to write, or - for standard output.")
+@options.once("--score", metavar="T", help="Add a column that says who scores above this.")
+@options.labels
+@options.truth
+@options.scoring
+@options.reading
+@options.block_size
+@options.resources
+@options.debug
+def nnc(**given: Any) -> None:
+    """Find each query's nearest record in a FASTA file, with no store.
+
+    TRAIN streams past once for each buffer of queries. --ids selects among the queries.
+    """
+    click.echo(api.nnc(progress=sys.stderr.isatty(), **given).summary(), err=True)
+
+
+@streamclust.command()
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
+@options.labels
+@click.option("--sample", type=int, default=2000, metavar="N", help="The most records to compare.")
+@options.seed
+@options.scoring
+@options.reading
+@options.running
+@options.debug
+def thresholds(**given: Any) -> None:
+    """Suggest values for --score, from a sample of the input."""
+    click.echo(api.thresholds(progress=sys.stderr.isatty(), **given).summary())
+
+
+@streamclust.command()
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
+@options.output("DIR", "The folder for the split and the results.")
+@click.option("--score", multiple=True, required=True, metavar="T,...", help="One for each level.")
+@click.option("--buffer", multiple=True, metavar="SIZE", help="[default: one for each case]")
+@click.option("--block-size", multiple=True, metavar="SIZE", help="[default: to suit the input]")
+@click.option("--test", metavar="FILE", help="The test records. [default: a quarter of the input]")
+@options.seed
+@options.labels
+@click.option("--store-format", default="hdf5", metavar="hdf5|zarr", help="Of the stores tried.")
+@options.scoring
+@options.reading
+@options.running
+@options.debug
+def experiment(**given: Any) -> None:
+    """Compare the five classifiers on time, accuracy and disk I/O.
+
+    Repeat --score, --buffer or --block-size to try every combination.
+    """
+    result = api.experiment(progress=sys.stderr.isatty(), **given)
+    click.echo(result.summary())
+    click.echo(f"\nsaved as {result.path / 'experiment.tsv'} and .json", err=True)
+
+
+@streamclust.command()
+@click.argument("store")
 @options.output("FILE", "The file to write, or - for standard output.")
 @click.option("--format", required=True, metavar="tsv|pairs|fasta", help="What to write.")
 @click.option("--level", type=int, metavar="N", help="Needed if the store has several levels.")
 @click.option("--records", metavar="leaders|all", help="[default: leaders for fasta, else all]")
 @click.option("--cluster", type=int, metavar="N", help="Only this cluster.")
+@click.option("--index", is_flag=True, help="With fasta, write FILE.fai too.")
 @options.memory
 @options.debug
 def export(store: str, **given: Any) -> None:

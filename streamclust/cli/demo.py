@@ -9,12 +9,14 @@ from typing import Any
 import click
 
 import streamclust
+from streamclust.api.options import flags_of
 from streamclust.errors import UsageError
 from streamclust.synthetic import Families
 
 _FAMILIES, _RECORDS = Families(families=5), 2000
 _OPTIONS: dict[str, Any] = {"score": "200,700", "buffer": "128K", "block_size": "4K", "keep": "all"}
-_FILES = _FASTA, _LABELS, _STORE = "synthetic.fa", "synthetic.labels.tsv", "store"
+_FILES = "synthetic.fa", "synthetic.labels.tsv", "store"
+_HELD_OUT, _TEST_FILES = 200, ("held-out.fa", "held-out.labels.tsv", "classified.tsv")
 
 
 def _hierarchy(result: "streamclust.Clustering") -> list[str]:
@@ -33,10 +35,14 @@ def _hierarchy(result: "streamclust.Clustering") -> list[str]:
     ]
 
 
+def _show(*words: object) -> None:
+    click.echo(f"$ streamclust {shlex.join(map(str, words))}")
+
+
 def run_demo(folder: Path) -> None:
     fasta, labels, store = (folder / name for name in _FILES)
     ours = fasta.is_file() and b" synthetic F" in fasta.read_bytes()[:40]
-    if not ours and any(path.exists() for path in (fasta, labels, store)):
+    if not ours and any(path.exists() for path in (folder / name for name in _FILES + _TEST_FILES)):
         raise UsageError(f"the demo would overwrite files in {folder}; name another folder")
     folder.mkdir(parents=True, exist_ok=True)
     _FAMILIES.write(fasta, _RECORDS, labels)
@@ -45,10 +51,22 @@ def run_demo(folder: Path) -> None:
         f"{_FAMILIES.subfamilies} subfamilies, labelled in {labels}.\n"
         "The small buffer keeps them from fitting in memory, which is the paper's case 2.\n"
     )
-    flags = [
-        word for name, value in _OPTIONS.items() for word in (f"--{name.replace('_', '-')}", value)
-    ]
-    click.echo(f"$ {shlex.join(['streamclust', 'cluster', str(fasta), '-o', str(store), *flags])}")
+    _show("cluster", fasta, "-o", store, *flags_of(_OPTIONS))
     result = streamclust.cluster(fasta, store, force=True, progress=sys.stderr.isatty(), **_OPTIONS)
     click.echo("\n".join([result.summary(), "", *_hierarchy(result)]))
     click.echo(f"\nLook at {store / 'clusters.tsv'}, and at both levels' HDF5 parts beside it.")
+    _classify_held_out(folder, store, labels)
+
+
+def _classify_held_out(folder: Path, store: Path, labels: Path) -> None:
+    queries, truth, output = (folder / name for name in _TEST_FILES)
+    _FAMILIES.write(queries, _HELD_OUT, truth, draw=1)
+    options: dict[str, Any] = {
+        "method": "subleader-members",
+        "labels": labels,
+        "truth": truth,
+        "label_column": "subfamily",
+    }
+    click.echo(f"\nNow {_HELD_OUT} held-out proteins of the same families are classified.\n")
+    _show("classify", store, queries, "-o", output, *flags_of(options))
+    click.echo(streamclust.classify(store, queries, output, **options).summary())

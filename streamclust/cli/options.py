@@ -39,17 +39,27 @@ memory = click.option(
     help="The cap on peak resident memory, such as 256M. [default: 80% of the cgroup's or SLURM's "
     "limit, or half the RAM if less]",
 )
-encoding = click.option("--encoding", default="utf-8", metavar="NAME", help="Of the input text.")
+reading = _together(
+    click.option("--encoding", metavar="NAME", help="Of the input text. [default: utf-8]"),
+    click.option("--ids", metavar="FILE", help="Take only the records named here, one a line."),
+)
+labels = _together(
+    click.option("--labels", metavar="TSV", help="The training records' labels, by ID."),
+    click.option(
+        "--label-column", metavar="NAME", help="Needed if a table has more than two columns."
+    ),
+    click.option("--label-encoding", metavar="NAME", help="[default: as --encoding]"),
+)
+truth = click.option("--truth", metavar="TSV", help="The queries' true labels, for the accuracy.")
+alphabet = click.option(
+    "--alphabet", metavar="protein|dna", help="[default: judged from the input]"
+)
 block_size = click.option(
     "--block-size", metavar="SIZE", help="The unit of I/O and of its report. [default: 64K]"
 )
-resources = _together(
+seed = click.option("--seed", type=int, default=0, metavar="N", help="Of the random choices.")
+running = _together(
     memory,
-    click.option(
-        "--buffer",
-        metavar="SIZE",
-        help="The most record data in one batch. [default: what the cap leaves]",
-    ),
     click.option(
         "--threads", type=int, metavar="N", help="[default: all CPUs, as far as the cap allows]"
     ),
@@ -61,8 +71,16 @@ resources = _together(
     ),
     click.option("--stats", metavar="FILE", help="Write the run's figures as JSON."),
 )
+resources = _together(
+    running,
+    click.option(
+        "--buffer",
+        metavar="SIZE",
+        help="The most record data in one batch. [default: what the cap leaves]",
+    ),
+)
 scoring = _together(
-    click.option("--alphabet", metavar="protein|dna", help="[default: judged from the input]"),
+    alphabet,
     click.option("--scoring-matrix", metavar="NAME", help="[default: PAM250; NUC.4.4 for dna]"),
     click.option(
         "--gap-open",

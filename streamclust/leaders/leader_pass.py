@@ -4,26 +4,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from streamclust.batch import Array, Batch, group_bounds
+from streamclust.batch import Array, Batch
 from streamclust.leaders.forecast import Forecast
 from streamclust.leaders.levels import NUMBER, groups_at, leader_field
 from streamclust.leaders.prototypes import Prototypes
 from streamclust.leaders.search import Search
+from streamclust.leaders.settling import count_before, settle
 from streamclust.measures.measure import Best, Side
 from streamclust.store.manifest import Level
-
-
-def _count_before(marked: Array, groups: Array) -> Array:
-    """For each item, how many marked ones come before it in its group."""
-    bounds, before = group_bounds(groups), marked.cumsum() - marked
-    counts: Array = before - np.repeat(before[bounds[:-1]], np.diff(bounds))
-    return counts
-
-
-def _window(groups: Array) -> Array:
-    """How many hopefuls of its group to try at once: few enough that trying them costs little."""
-    sizes = np.diff(group_bounds(groups))
-    return np.repeat(np.sqrt(sizes).astype(np.int64) // 2, sizes).clip(min=1)
 
 
 class LeaderPass:
@@ -48,13 +36,15 @@ class LeaderPass:
         best = Best.none(len(batch))
         comparable = np.flatnonzero(self._measure.may_pass(records, self._threshold))
         self._meet_old_leaders(batch, records, comparable, best)
-        self._settle(records, comparable, best)
+        for found in settle(self._search, records, comparable, best, self._threshold):
+            self._forecast.revise(len(batch), *found)
 
         leads = ~self._passes(best.closeness)
         best.numbers[leads] = records.numbers[leads]
         best.closeness[leads] = self._measure.own(records[leads])
         self._count(records.groups, leads, best)
         del records
+        self._state.nbytes += batch.nbytes
         batch = batch.with_fields(
             **{
                 leader_field(self._level): best.numbers,
@@ -72,28 +62,6 @@ class LeaderPass:
                 leaders = leaders[self._measure.may_pass(leaders, self._threshold)]
                 best.improve(rows, self._search.nearest(records[rows], leaders))
 
-    def _settle(self, records: Side, rows: Array, best: Best) -> None:
-        """Find the batch's own leaders, and show each to the records after it.
-
-        A hopeful has passed no leader yet. Of a group's first few, those that pass none of the
-        others before them can only be leaders. The rest wait for the next round.
-        """
-        while True:
-            hopeful, groups = ~self._passes(best.closeness[rows]), records.groups[rows]
-            ahead = _count_before(hopeful, groups)
-            tried = np.flatnonzero(hopeful & (ahead < _window(groups)))
-            if not len(tried):
-                return
-            hopefuls = records[rows[tried]]
-            rivals = self._search.nearest(hopefuls[ahead[tried] > 0], hopefuls)
-            leads = np.zeros(len(rows), bool)
-            leads[tried] = True
-            leads[tried[ahead[tried] > 0]] = ~self._passes(rivals.closeness)
-            leaders, remain = rows[leads], (ahead > 0) & ~leads
-            self._forecast.revise(len(records), groups, leads, remain)
-            rows = rows[remain]
-            best.improve(rows, self._search.nearest(records[rows], records[leaders]))
-
     def _side(self, batch: Batch) -> Side:
         groups = groups_at(batch, self._level - 1)
         return self._measure.prepare(batch.ragged["data"], batch.fields[NUMBER], groups)
@@ -106,7 +74,7 @@ class LeaderPass:
 
     def _count(self, groups: Array, leads: Array, best: Best) -> None:
         """Comparisons are those of the plain loop: each record with each leader before it."""
-        before = _count_before(leads, groups) + self._old_leaders(groups) * (groups == groups[0])
+        before = count_before(leads, groups) + self._old_leaders(groups) * (groups == groups[0])
         state = self._state
         state.open_group, state.open_leaders = int(groups[-1]), int(before[-1] + leads[-1])
         state.records += len(groups)

@@ -8,7 +8,7 @@ import numpy as np
 from streamclust.batch import RECORD_OVERHEAD, Array, Batch
 from streamclust.leaders.levels import NUMBER, groups_at, path_fields, run_key
 from streamclust.runtime.context import Context
-from streamclust.store.part import predict_scanning, predict_writing
+from streamclust.store.part import predict_writing
 from streamclust.store.writer import StoreWriter
 
 
@@ -29,10 +29,10 @@ class Prototypes:
         self._restore()
 
     def _restore(self) -> None:
-        predict_scanning(self._state.checkpoint, self._checkpoints)
-        for part in self._state.checkpoint:
-            for piece in self._parts.scan(part, self._checkpoints, self._plan.piece):
-                self.add(piece, np.arange(len(piece)))
+        for piece in self._parts.scan_all(
+            self._state.checkpoint, self._checkpoints, self._plan.piece
+        ):
+            self.add(piece, np.arange(len(piece)))
 
     def of_first_group(self, batch: Batch) -> Iterator[Batch]:
         """The leaders so far of the batch's first group: the only group that began before it."""
@@ -43,9 +43,9 @@ class Prototypes:
                 self._state.prototypes, wanted, self._rereading, piece, ["data"]
             )
         else:
-            predict_scanning(self._state.prototypes, self._rereading, ["data"])
-            for part in self._state.prototypes:
-                yield from self._parts.scan(part, self._rereading, piece, ["data"])
+            yield from self._parts.scan_all(
+                self._state.prototypes, self._rereading, piece, ["data"]
+            )
         for held in self._held:
             rows = np.flatnonzero(groups_at(held, parents) == groups_at(batch, parents)[0])
             if len(rows):

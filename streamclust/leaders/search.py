@@ -9,10 +9,11 @@ from streamclust.measures.measure import Best, Measure, Side
 from streamclust.runtime.context import Context
 
 
-@dataclass(frozen=True)
+@dataclass
 class Search:
     measure: Measure
     context: Context
+    pairs: int = 0  # that have met so far
 
     def nearest(self, records: Side, candidates: Side) -> Best:
         order = np.lexsort((-records.lengths, records.groups))
@@ -28,5 +29,7 @@ class Search:
         for job, found in executor.map(run, jobs):
             best.improve(order[job.records], found)
             start, stop, first, last = job.spans.T
-            self.context.progress.advance(int((stop - start) @ (last - first)))
+            pairs = int((stop - start) @ (last - first))
+            self.pairs += pairs
+            self.context.progress.advance(pairs)
         return best

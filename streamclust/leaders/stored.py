@@ -28,7 +28,7 @@ class StoredClusters:
     def leaders(self, level: int, ragged: Sequence[str]) -> Iterator[Batch]:
         """In the order of their clusters' numbers."""
         prototypes, piece = self.manifest.levels[level - 1].prototypes, self.sorter.plan.piece
-        pieces = (p for part in prototypes for p in self.parts.scan(part, self.line, piece, ragged))
+        pieces = self.parts.scan_all(prototypes, self.line, piece, ragged)
         return pieces if level == 1 else self.sorter.sort(pieces, [NUMBER], self.line)
 
     def leader(self, level: int, cluster: int, ragged: Sequence[str]) -> Batch:

@@ -1,9 +1,11 @@
 """Letters, and the scores between them."""
 
 import difflib
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from functools import cached_property
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 from scoring_matrices import ScoringMatrix
@@ -64,6 +66,10 @@ class ScoringScheme:
                 "for; if that is wrong, pass --alphabet"
             )
         return ScoringScheme(alphabet, matrix, int(gap_open), int(gap_extend))
+
+    @staticmethod
+    def from_parameters(parameters: Mapping[str, Any]) -> "ScoringScheme":
+        return ScoringScheme(*(parameters[field.name] for field in fields(ScoringScheme)))
 
     @cached_property
     def matrix(self) -> ScoringMatrix:

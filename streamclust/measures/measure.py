@@ -28,6 +28,9 @@ class Side:
         columns = self.starts, self.lengths, self.numbers, self.groups
         return Side(self.values, *(column[rows] for column in columns))
 
+    def in_groups(self, groups: Array) -> "Side":
+        return replace(self, groups=groups)
+
     def after_everything(self) -> "Side":
         """As queries, which may match a candidate of any number."""
         return replace(self, numbers=np.full(len(self), np.iinfo(np.int64).max))

@@ -26,6 +26,7 @@ _OTHER_FORMATS = {
 
 class Rejection(NamedTuple):
     id: bytes
+    source: str
     line: int
     reason: str
 
@@ -39,6 +40,9 @@ def _parsed(headers: list[bytes], sequences: list[bytes], rejections: list[Rejec
     return Parsed(
         Batch({}, {"header": Ragged.of(headers), "data": Ragged.of(sequences)}), rejections
     )
+
+
+NO_RECORDS = _parsed([], [], []).records
 
 
 class FastaParser:
@@ -76,7 +80,9 @@ class FastaParser:
         self._line = preamble.count(b"\n")
         if lost := _HEADLESS_RESIDUES.search(preamble):
             line = preamble.count(b"\n", 0, lost.start())
-            return _parsed([], [], [Rejection(b"", line, "residues before the first header")])
+            return _parsed(
+                [], [], [Rejection(b"", self._name, line, "residues before the first header")]
+            )
         return _parsed([], [], [])
 
     def _parse_records(self, text: bytes) -> Parsed:
@@ -99,7 +105,9 @@ class FastaParser:
                         raise UnusableRecordError("the header has no ID")
                     residues = sequence if sequence.isalpha() else residues_of(half[2])
                 except UnusableRecordError as error:
-                    rejections.append(Rejection(b"".join(header.split()[:1]), line, str(error)))
+                    rejections.append(
+                        Rejection(b"".join(header.split()[:1]), self._name, line, str(error))
+                    )
                     continue
                 if max(len(residues), len(header)) > self._longest:
                     raise self._too_long(header, line)

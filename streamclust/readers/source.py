@@ -17,6 +17,7 @@ from streamclust.runtime.sizes import KIB, MIB, blocks_in
 
 _TEXT_BLOCK = 128 * KIB  # a block of tiny records takes sixty times this as Python objects
 _HEAD = 64
+_LONGEST_LINE = 100_000  # of a table or a list
 _ASSUMED_WINDOW = 8 * MIB  # xz's default, and the most that zstd takes without --long or --ultra
 
 
@@ -36,8 +37,11 @@ def _decompressor_memory(head: bytes) -> int:
 
 
 class Source:
-    def __init__(self, path: PathLike, encoding: str) -> None:
-        self._path, self._encoding = path, encoding
+    def __init__(self, path: PathLike, encoding: str | None, index: str | None = None) -> None:
+        encoding = encoding or "utf-8"
+        self.path, self._encoding = path, encoding
+        self.index = index or f"{os.fspath(path)}.fai"  # where one would be
+        self.is_plain_file = False  # whose bytes are its text
         self.name = "standard input" if path == STANDARD_STREAM else os.fspath(path)
         self.size: int | None = None  # unknown for a pipe
         self.memory = _ASSUMED_WINDOW
@@ -52,7 +56,10 @@ class Source:
                 raise InputError(f"{self.name} is a folder; name the files in it")
             self.size = status.st_size
             with open(path, "rb", buffering=0) as file:
-                self.memory = _decompressor_memory(file.read(_HEAD))
+                head = file.read(_HEAD)
+            self.memory = _decompressor_memory(head)
+            is_utf8 = codecs.lookup(encoding).name.startswith("utf-8")
+            self.is_plain_file = is_utf8 and head.lstrip(codecs.BOM_UTF8).startswith(b">")
 
     @property
     def consumed(self) -> int:
@@ -61,11 +68,23 @@ class Source:
     def text(self, line: Line) -> Iterator[bytes]:
         """Every line ends in a bare line feed, and byte-order marks are gone."""
         with ExitStack() as stack:
-            self._counted = CountedFile(self._path, "r", line)
+            self._counted = CountedFile(self.path, "r", line)
             raw = stack.enter_context(io.BufferedReader(self._counted, _TEXT_BLOCK))
             self.memory = _decompressor_memory(raw.peek(_HEAD)[:_HEAD])
             yield from self._decoded(stack.enter_context(xopen(raw, "rb", threads=0)))
         line.predict(blocks_in(self.consumed if self.size is None else self.size, line.block_size))
+
+    def lines(self, line: Line) -> Iterator[tuple[int, str]]:
+        """Each with its number."""
+        rest, number = "", 1
+        for block in self.text(line):
+            *lines, rest = (rest + block.decode()).split("\n")
+            yield from enumerate(lines, number)
+            number += len(lines)
+            if len(rest) > _LONGEST_LINE:
+                raise InputError(f"{self.name}, line {number} is over {_LONGEST_LINE:,} characters")
+        if rest:
+            yield number, rest
 
     def _decoded(self, file: IO[bytes]) -> Iterator[bytes]:
         decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(self._encoding)(), True)

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import IO
 
 import numpy as np
 
@@ -70,15 +71,30 @@ def _pairs(store: StoredClusters, selection: Selection) -> Iterator[bytes]:
         yield tsv.rows([piece.ragged[name].tolist() for name in (f"leader_id_{level}", "id")])
 
 
+def fasta_text(records: Batch) -> bytes:
+    lines = []
+    for header, residues in zip(*(c.tolist() for c in records.ragged.values()), strict=True):
+        lines.append(b">" + header)
+        lines += [residues[at : at + FASTA_WIDTH] for at in range(0, len(residues), FASTA_WIDTH)]
+    return b"\n".join([*lines, b""])
+
+
 def _fasta(store: StoredClusters, selection: Selection) -> Iterator[bytes]:
+    return map(fasta_text, selection.records(store, ["header", "data"]))
+
+
+def indexed_fasta(store: StoredClusters, selection: Selection, index: IO[bytes]) -> Iterator[bytes]:
+    """FASTA, while the rows of its .fai go to `index`."""
+    written = 0
     for piece in selection.records(store, ["header", "data"]):
-        lines = []
-        for header, residues in zip(*(c.tolist() for c in piece.ragged.values()), strict=True):
-            lines.append(b">" + header)
-            lines += [
-                residues[at : at + FASTA_WIDTH] for at in range(0, len(residues), FASTA_WIDTH)
-            ]
-        yield b"\n".join([*lines, b""])
+        lengths = piece.ragged["data"].lengths
+        bodies = lengths - (-lengths // FASTA_WIDTH)  # with their line ends
+        ends = written + np.cumsum(len(b">\n") + piece.ragged["header"].lengths + bodies)
+        widths = lengths.clip(max=FASTA_WIDTH)
+        numbers = (column.tolist() for column in (lengths, ends - bodies, widths, widths + 1))
+        index.write(tsv.rows([piece.ids(), *numbers]))
+        written = int(ends[-1])
+        yield fasta_text(piece)
 
 
 EXPORTS: dict[str, Callable[[StoredClusters, Selection], Iterator[bytes]]] = {

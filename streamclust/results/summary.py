@@ -62,3 +62,44 @@ def clustering_summary(parameters: Mapping[str, Any], stats: Mapping[str, Any]) 
     if stats["resumed"]:
         lines.append("resumed: the time and the I/O are those since the restart")
     return "\n".join([*lines, "", *io_table(stats["io"])])
+
+
+def _accuracy_lines(stats: Mapping[str, Any]) -> list[str]:
+    lines = ["no query has a true label, so there is no accuracy"]
+    if stats["judged"]:
+        lines = [
+            f"accuracy {stats['accuracy']:.2%}: {stats['right']:,} of {stats['judged']:,} right"
+        ]
+        if stats["without_truth"]:
+            lines[0] += f", leaving out {stats['without_truth']:,} with no true label"
+    wrong = [(c["label"], c["queries"], c["errors"]) for c in stats["classes"] if c["errors"]]
+    if wrong:
+        lines += [f"  {row}" for row in aligned([("class", "queries", "errors"), *wrong[:10]], 1)]
+    return lines + ["  and more, which --stats lists"] * (len(wrong) > 10)
+
+
+def classification_summary(stats: Mapping[str, Any], rejections: str) -> str:
+    lines = [records_line(stats, f"classified by {stats['method']}", rejections)]
+    if "threshold" in stats:
+        failing = stats["records"] - stats["passing"]
+        lines.append(
+            f"score > {stats['threshold']:g}: {stats['passing']:,} pass, {failing:,} do not"
+        )
+    if stats.get("without_label"):
+        lines.append(f"{stats['without_label']:,} got no label: their nearest record has none")
+    if "accuracy" in stats:
+        lines += _accuracy_lines(stats)
+    return "\n".join([*lines, resources_line(stats), "", *io_table(stats["io"])])
+
+
+def thresholds_summary(stats: Mapping[str, Any]) -> str:
+    how = "from where each one's top scores fall away"
+    if stats["classes"]:
+        how = f"from the scores within and between {stats['classes']:,} classes"
+    rows: list[Sequence[object]] = [("level", "score", "clusters in the sample", "expected in all")]
+    for number, level in enumerate(stats["levels"], 1):
+        counts = level["sample_clusters"], level["expected_clusters"]
+        rows.append((number, f"{level['threshold']:g}", *counts))
+    head = f"{stats['sample']:,} of {counted(stats['records'], 'record')}, {how}"
+    head += f"; {stats['rejected']:,} rejected" if stats["rejected"] else ""
+    return "\n".join([f"{head}; {scoring_line(stats)}", "", *aligned(rows, 0)])

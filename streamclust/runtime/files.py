@@ -84,6 +84,10 @@ def is_stream(path: PathLike) -> bool:
     return os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
 
 
+def is_compressed(output: PathLike) -> bool:
+    return Path(output).suffix in _COMPRESSIONS
+
+
 @contextmanager
 def _published(path: PathLike, draft_folder: Path | None) -> Iterator[PathLike]:
     if is_stream(path):

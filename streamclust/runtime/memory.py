@@ -56,12 +56,19 @@ class Needs:
     per_thread: int = 0
     copies: int = 1  # of a batch's data, in the form that the measure compares
 
+    def and_fixed(self, more: int) -> "Needs":
+        return Needs(self.fixed + more, self.per_thread, self.copies)
+
 
 @dataclass(frozen=True)
 class MemoryPlan:
     share: int  # the footprint of one batch; the held leaders and a merge get as much each
     buffer: int  # the most record data in one batch
     threads: int
+
+    def holds(self, nbytes: int, records: int) -> bool:
+        """Whether they make one batch, which is the paper's case 1."""
+        return nbytes <= self.buffer and nbytes + RECORD_OVERHEAD * records <= self.share
 
     @property
     def piece(self) -> int:

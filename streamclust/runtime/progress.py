@@ -1,6 +1,6 @@
 """One progress bar at a time, on standard error."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,16 +15,19 @@ class Progress:
     def __init__(self, shown: bool) -> None:
         self._bar: Any = None
         self._new_bar: Any = None
+        self._work: Callable[[], float] | None = None
         if shown:
             from tqdm import tqdm
 
             self._new_bar = tqdm
 
     @contextmanager
-    def stage(self, name: str, work: float = 1) -> Iterator[None]:
+    def stage(self, name: str, work: Callable[[], float] | None = None) -> Iterator[None]:
+        """Without `work`, an estimate of the whole, the caller must call `expect`."""
+        self._work = work
         if self._new_bar:
             self._bar = self._new_bar(
-                desc=name, total=work, bar_format=_FORMAT, leave=False, smoothing=0, miniters=0
+                desc=name, total=1, bar_format=_FORMAT, leave=False, smoothing=0, miniters=0
             )
         try:
             yield
@@ -35,7 +38,9 @@ class Progress:
 
     def advance(self, work: float) -> None:
         if self._bar is not None:
-            self._bar.total = max(self._bar.total, self._bar.n + work)
+            self._bar.total = max(
+                self._work() if self._work else self._bar.total, self._bar.n + work
+            )
             self._bar.update(work)
 
     def counting(self, pieces: Iterable[Batch]) -> Iterator[Batch]:

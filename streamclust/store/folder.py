@@ -1,12 +1,14 @@
 """A folder of parts, in one format."""
 
+import secrets
 import shutil
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from typing import IO
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from streamclust.batch import Array, Batch
 from streamclust.runtime.accountant import Line
 from streamclust.runtime.files import PathLike, is_stream
 from streamclust.store.containers import load_container
-from streamclust.store.part import Part
+from streamclust.store.part import Part, predict_scanning
 from streamclust.store.part_reader import PartReader, sortable
 from streamclust.store.part_writer import PartWriter
 
@@ -62,6 +64,14 @@ class PartFolder:
         with self._reader(part, line, ragged) as reader:
             yield from reader.scan(footprint)
 
+    def scan_all(
+        self, parts: Sequence[Part], line: Line, footprint: int, ragged: Sequence[str] | None = None
+    ) -> Iterator[Batch]:
+        """One part after another, as the cost model predicts it."""
+        for part in parts:
+            predict_scanning([part], line, ragged)
+            yield from self.scan(part, line, footprint, ragged)
+
     def select(
         self,
         parts: Iterable[Part],
@@ -78,6 +88,9 @@ class PartFolder:
                 with self._reader(part, line, ragged) as reader:
                     yield from reader.select(list(wanted), keys, footprint)
 
+    def temporary_file(self) -> IO[bytes]:
+        return tempfile.TemporaryFile(dir=self.path.parent)
+
     def remove(self, parts: Iterable[Part]) -> None:
         for part in parts:
             remove_path(self.path / part.name)
@@ -86,6 +99,10 @@ class PartFolder:
 @contextmanager
 def scratch_folder(output: PathLike | None, store_format: str) -> Iterator[PartFolder]:
     """Beside the output if that is a file, since the system's temporary folder may be memory."""
-    parent = None if output is None or is_stream(output) else Path(output).resolve().parent
-    with TemporaryDirectory(prefix=".streamclust-", dir=parent) as path:
-        yield PartFolder(Path(path), store_format)
+    beside = output is not None and not is_stream(output)
+    parent = Path(output or "").resolve().parent if beside else Path(tempfile.gettempdir())
+    path = parent / f".streamclust-{secrets.token_hex(8)}"  # made only if a part is written
+    try:
+        yield PartFolder(path, store_format)
+    finally:
+        remove_path(path)

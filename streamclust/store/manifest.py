@@ -20,6 +20,7 @@ class Level:
     prototypes: list[Part] = field(default_factory=list)
     checkpoint: list[Part] = field(default_factory=list)  # leaders not yet among the prototypes
     records: int = 0
+    nbytes: int = 0  # of those records
     clusters: int = 0
     comparisons: int = 0
     alone: int = 0  # leaders that do not pass the threshold even against themselves

@@ -39,6 +39,10 @@ class Part:
     def columns(self) -> list[str]:
         return [*self.fields, *(f"{name}_length" for name in self.ragged)]
 
+    @property
+    def nbytes(self) -> int:
+        return sum(self.values[n] * np.dtype(dtype).itemsize for n, dtype in self.ragged.items())
+
     def shapes(self, block_size: int) -> dict[str, Shape]:
         """An array shorter than a block is one chunk of its own size."""
 

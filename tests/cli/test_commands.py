@@ -19,7 +19,7 @@ from tests.samples import table_of
 
 def test_the_demo_recovers_its_families(tmp_path):
     out = run("demo", cwd=tmp_path).out
-    for expected in ("synthetic", "case 2", "  subcluster 0 ", "b_LS", "predicted"):
+    for expected in ("synthetic", "case 2", "  subcluster 0 ", "b_LS", "accuracy 100.00%"):
         assert expected in out
     store = tmp_path / "streamclust-demo" / "store"
     assert streamclust.open(store).clusters == [5, 15]

@@ -25,7 +25,7 @@ def read_paths(*paths, encoding="utf-8"):
         for piece in reader.read(rejections):
             columns = (map(bytes.decode, column.tolist()) for column in piece.ragged.values())
             records += zip(*columns, strict=True)
-    rows = [row.split("\t") for row in rejections.getvalue().decode().splitlines()[1:]]
+    rows = [row.split("\t") for row in rejections.getvalue().decode().splitlines()]
     return records, [(name, int(line), reason) for name, _, line, reason in rows]
 
 

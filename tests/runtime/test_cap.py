@@ -118,6 +118,33 @@ print(peak_memory() - before)
     assert int(subprocess.check_output([sys.executable, "-c", script])) <= 256 * MIB
 
 
+def test_nnc_streams_a_file_larger_than_the_cap_once(larger_than_the_cap, tmp_path):
+    Families(2, 1).write(tmp_path / "q.fa", 2, draw=1)
+    command = "nnc", larger_than_the_cap, tmp_path / "q.fa", "-o", tmp_path / "out", "--stats", "-"
+    finished = run(*command, "--memory", "256M")
+    assert finished.peak <= 256 * MIB
+    size = larger_than_the_cap.stat().st_size + (tmp_path / "q.fa").stat().st_size
+    assert json.loads(finished.out)["io"]["os_bytes_read"] == pytest.approx(size, rel=0.01)
+
+
+def test_a_million_labelled_queries_chosen_by_name(tmp_path):
+    peptides = Families(20, 1, lengths=(20, 30), member_rate=0.02)
+    train, queries, labels, truth = (tmp_path / name for name in ("t.fa", "q.fa", "t.tsv", "q.tsv"))
+    peptides.write(train, 200, labels)
+    peptides.write(queries, 1_000_000, truth, draw=1)
+    run("cluster", train, "-o", tmp_path / "s", "--score", "60,100")
+    names = tmp_path / "ids"
+    names.write_text("".join(f"syn1_{n}\n" for n in range(1_000_001)))
+    options = "--labels", labels, "--truth", truth, "--label-column", "family", "--ids", names
+    command = "classify", tmp_path / "s", queries, "-o", tmp_path / "out", "--stats", "-"
+    finished = run(*command, *options, "--method", "subleader-members", "--memory", "256M")
+    stats = json.loads(finished.out)
+    assert finished.peak <= 256 * MIB
+    assert (stats["judged"], stats["rejected"], len(stats["classes"])) == (1_000_000, 1, 20)
+    assert stats["accuracy"] > 0.99
+    assert stats["passes"] > 1
+
+
 def test_the_default_cap_follows_slurm(monkeypatch):
     monkeypatch.setattr(system, "host_memory", lambda: 0)
     monkeypatch.setenv("SLURM_MEM_PER_CPU", "100")

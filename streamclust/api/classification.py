@@ -1,0 +1,252 @@
+"""`classify` and `nnc`: each query's nearest training record."""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any, Unpack
+
+from streamclust.api.job import Job
+from streamclust.api.options import (
+    DEFAULT_BLOCK_SIZE,
+    Inputs,
+    Labelling,
+    Reading,
+    Resources,
+    Scoring,
+    Size,
+    block_size_of,
+    check_choice,
+    check_keywords,
+    score_thresholds,
+)
+from streamclust.api.result import Clustering
+from streamclust.api.sequences import SequenceInput, check_alphabet, scoring_scheme
+from streamclust.errors import UsageError
+from streamclust.leaders.classifier import METHODS, Classifier
+from streamclust.leaders.search import Search
+from streamclust.leaders.training import PHASE, RawTraining, StoredTraining
+from streamclust.measures.alphabet import ScoringScheme
+from streamclust.readers.labels import Labels
+from streamclust.readers.records import REJECTIONS_HEADER, Records
+from streamclust.readers.source import Source
+from streamclust.results.evaluation import Evaluation
+from streamclust.results.matches_table import MatchesTable
+from streamclust.results.summary import classification_summary
+from streamclust.runtime.accountant import Accountant, Line
+from streamclust.runtime.files import PathLike, check_output, is_stream, write_output
+from streamclust.runtime.memory import Batches
+from streamclust.store.folder import PartFolder, scratch_folder
+from streamclust.store.id_table import IdTable
+from streamclust.store.runs import Sorter
+from streamclust.store.writer import open_finished, own_paths
+
+Training = StoredTraining | RawTraining
+
+
+class ClassifyOptions(Resources, Reading, Labelling, total=False):
+    pass
+
+
+class NncOptions(ClassifyOptions, Scoring, total=False):
+    pass
+
+
+@dataclass(frozen=True)
+class Classification:
+    """What `classify` or `nnc` wrote, and its figures."""
+
+    output: PathLike
+    stats: dict[str, Any]
+
+    @property
+    def accuracy(self) -> float | None:
+        """From 0 to 1, over the queries that have a true label."""
+        return self.stats.get("accuracy")
+
+    def summary(self) -> str:
+        """What the command prints when it ends."""
+        where = "above" if is_stream(self.output) else _rejections_path(self.output)
+        return classification_summary(self.stats, where)
+
+
+def classify(
+    store: PathLike | Clustering,
+    queries: Inputs,
+    output: PathLike,
+    *,
+    method: str | None = None,
+    alphabet: str | None = None,
+    **options: Unpack[ClassifyOptions],
+) -> Classification:
+    """Find each query's nearest record in a store, and write a table of them to `output`.
+
+    The keywords are the options of `streamclust classify`.
+    """
+    check_keywords(options, ClassifyOptions)
+    check_choice(method, METHODS, "--method")
+    path = store.path if isinstance(store, Clustering) else Path(store)
+    manifest = open_finished(path)
+    has_members = manifest.parameters["keep"] != "prototypes"
+    method = method or ("nnc" if has_members else "subleader")
+    if METHODS[method].members and not has_members:
+        raise UsageError(f"--method {method} needs members; {path} was made with --keep prototypes")
+    with _Testing(queries, output, options, manifest.block_size, own_paths(path)) as testing:
+        scheme = ScoringScheme.from_parameters(manifest.parameters)
+        check_alphabet(testing.queries, scheme, alphabet)
+        search = testing.start(scheme, manifest.levels[0].nbytes, manifest.store_format)
+        parts = PartFolder(path, manifest.store_format)
+        training = StoredTraining(parts, manifest, METHODS[method], search.context)
+        return testing.run(method, training, search, manifest.parameters["thresholds"][0])
+
+
+def nnc(
+    train: Inputs,
+    queries: Inputs,
+    output: PathLike,
+    *,
+    score: float | str | None = None,
+    block_size: Size | None = None,
+    **options: Unpack[NncOptions],
+) -> Classification:
+    """Find each query's nearest record in `train`, with no store, and write a table to `output`.
+
+    The keywords are the options of `streamclust nnc`. `ids` selects among the queries.
+    """
+    check_keywords(options, NncOptions)
+    threshold, *more = [None] if score is None else score_thresholds(score)
+    if more:
+        raise UsageError("nnc has no levels, so --score takes one value")
+    source = SequenceInput(train, {"encoding": options.get("encoding")})
+    block_size = block_size_of(block_size) or DEFAULT_BLOCK_SIZE
+    with _Testing(queries, output, options, block_size, source.paths) as testing:
+        line = testing.accountant.line(PHASE, "b_n", "read the training records")
+        records = testing.enter_context(
+            source.open(testing.job.cap, testing.accountant, line, output)
+        )
+        scheme = scoring_scheme(options, records)
+        check_alphabet(testing.queries, scheme, options.get("alphabet"))
+        search = testing.start(scheme, records.expected_residues(), "hdf5", records)
+        training = RawTraining(records, testing.rejections, testing.scratch, search.context, line)
+        return testing.run("nnc", training, search, threshold)
+
+
+def _rejections_path(output: PathLike) -> str:
+    return f"{output}.rejected.tsv"
+
+
+@contextmanager
+def _rejections(output: PathLike, scratch: PartFolder) -> Iterator[IO[bytes]]:
+    """A table beside the output, if there is anything to list; or else on standard error."""
+    with scratch.temporary_file() as table:
+        table.write(REJECTIONS_HEADER)
+        yield table
+        any_rejected, path = table.tell() > len(REJECTIONS_HEADER), Path(_rejections_path(output))
+        table.seek(0)
+        if is_stream(output):
+            if any_rejected:
+                shutil.copyfileobj(table, sys.stderr.buffer)
+        elif any_rejected:
+            write_output(path, table, Line(1))
+        else:
+            path.unlink(missing_ok=True)
+
+
+class _Testing(ExitStack):
+    """The paper's testing phase, whatever holds the training records."""
+
+    def __init__(
+        self,
+        queries: Inputs,
+        output: PathLike,
+        options: ClassifyOptions,
+        block_size: int,
+        training_paths: list[PathLike] | list[Path],
+    ) -> None:
+        super().__init__()
+        self._input, self._output, self._options = SequenceInput(queries, options), output, options
+        tables = [
+            path for path in (options.get("labels"), options.get("truth")) if path is not None
+        ]
+        if options.get("labels") is None and (tables or options.get("label_column")):
+            raise UsageError(
+                "--truth and --label-column need --labels, the training records' labels"
+            )
+        self.job = Job(options, [*self._input.paths, *training_paths, *tables], [output])
+        if not is_stream(output):
+            check_output(_rejections_path(output), [*self._input.paths, *training_paths, *tables])
+        encoding = options.get("label_encoding") or options.get("encoding")
+        self._tables = [Source(path, encoding) for path in tables]
+        self.accountant = Accountant(block_size)
+
+    def __enter__(self) -> "_Testing":
+        line = self.accountant.line(PHASE, "b_m", "read the queries")
+        opened = self._input.open(self.job.cap, self.accountant, line, self._output)
+        self.queries = self.enter_context(opened)
+        return self
+
+    def start(
+        self, scheme: ScoringScheme, training_size: float, store_format: str, *inputs: Records
+    ) -> Search:
+        measure = self.job.measure(scheme, training_size * self.queries.expected_residues())
+        readers: list[Records | Source] = [self.queries, *inputs, *self._tables]
+        running = self.job.running(self.accountant, store_format, measure.needs, readers)
+        context = self.enter_context(running)
+        self.scratch = self.enter_context(scratch_folder(self._output, store_format))
+        self.rejections = self.enter_context(_rejections(self._output, self.scratch))
+        return Search(measure, context)
+
+    def run(
+        self, method: str, training: Training, search: Search, threshold: float | None
+    ) -> Classification:
+        context, plan = search.context, search.context.plan
+        table = self._table(search, threshold)
+        classifier = Classifier(search, training.steps, training.depth)
+        batches, scans = Batches(self.queries.read(self.rejections), plan.share, plan.buffer), 0
+
+        def text() -> Iterator[bytes]:
+            nonlocal scans
+            yield table.header(training.depth)
+            for batch in batches:
+                scans += 1
+                matches = classifier.classify(batch, batches.exhausted)
+                yield from table.rows(batch, matches, training.cluster_numbers(matches.path))
+                del batch, matches
+
+        def work() -> float:
+            return self.queries.expected_count() * training.pairs_per_query()
+
+        with context.progress.stage(method, work):
+            write_output(
+                self._output, text(), self.accountant.line("tables", "tables", "write the result")
+            )
+        stats: dict[str, Any] = {
+            "method": method,
+            "records": self.queries.count,
+            "rejected": self.queries.rejected + training.rejected,
+            "comparisons": search.pairs,
+            "passes": scans,
+        }
+        stats |= {"threshold": threshold, "passing": table.passing} if threshold is not None else {}
+        stats |= {"without_label": table.without_label} if table.labels else {}
+        stats |= table.truth[1].figures() if table.truth else {}
+        stats |= self.job.figures(context, search.measure, training.case)
+        self.job.save_stats(stats)
+        return Classification(self._output, stats)
+
+    def _table(self, search: Search, threshold: float | None) -> MatchesTable:
+        plan, column = search.context.plan, self._options.get("label_column")
+        reading = self.accountant.line("labels", "labels", "read the tables")
+        joining = self.accountant.line("labels", "labels", "join them by ID")
+        tables: list[Labels] = []
+        for source in self._tables:
+            if tables and source.name == self._tables[0].name:
+                tables.append(tables[0])
+            else:
+                rows = IdTable(self.scratch, plan.share // 8, joining)
+                tables.append(Labels(source, column, rows, reading))
+        truth = (tables[1], Evaluation(Sorter(self.scratch, plan), joining)) if tables[1:] else None
+        labels = tables[0] if tables else None
+        return MatchesTable(search.measure, threshold, labels, truth, plan.share // 2)

@@ -1,0 +1,262 @@
+"""`experiment`: the paper's Tables 2 to 5 for the user's own data."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple, Unpack
+
+import numpy as np
+
+from streamclust.api.classification import classify, nnc
+from streamclust.api.clustering import cluster
+from streamclust.api.job import Job
+from streamclust.api.options import (
+    DEFAULT_BLOCK_SIZE,
+    Inputs,
+    Reading,
+    Running,
+    Scoring,
+    Size,
+    Thresholds,
+    block_size_of,
+    check_choice,
+    check_keywords,
+    score_thresholds,
+)
+from streamclust.api.sequences import SequenceInput, scoring_scheme
+from streamclust.batch import Array, Batch
+from streamclust.errors import InputError, UsageError
+from streamclust.leaders.classifier import METHODS
+from streamclust.leaders.levels import NUMBER
+from streamclust.readers.records import REJECTIONS_HEADER, Records
+from streamclust.results.exports import fasta_text
+from streamclust.results.paper_tables import Trial, paper_tables, trials_table
+from streamclust.runtime import system
+from streamclust.runtime.accountant import Accountant, Line
+from streamclust.runtime.context import Context
+from streamclust.runtime.files import PathLike, is_stream, open_output, write_output
+from streamclust.runtime.sizes import KIB, parse_size
+from streamclust.store.containers import FORMATS
+from streamclust.store.folder import remove_path, scratch_folder
+
+_FILES = TRAIN, TEST, REJECTED, TABLE, JSON = (
+    "split-train.fa",
+    "split-test.fa",
+    "rejected.tsv",
+    "experiment.tsv",
+    "experiment.json",
+)
+
+
+class ExperimentOptions(Running, Reading, Scoring, total=False):
+    pass
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """One row for each method and setting, as in experiment.tsv."""
+
+    path: Path
+    stats: dict[str, Any]
+
+    @property
+    def rows(self) -> list[dict[str, Any]]:
+        return list(self.stats["rows"])
+
+    def summary(self) -> str:
+        """What `streamclust experiment` prints."""
+        return paper_tables(self.stats)
+
+
+class _Split(NamedTuple):
+    train: int
+    test: int
+    rejected: int
+    train_bytes: int
+
+
+def experiment(
+    inputs: Inputs,
+    output: PathLike,
+    *,
+    score: Thresholds | Sequence[Thresholds],
+    buffer: Size | Sequence[Size] = (),
+    block_size: Size | Sequence[Size] = (),
+    test: Inputs | None = None,
+    labels: PathLike | None = None,
+    label_column: str | None = None,
+    label_encoding: str | None = None,
+    seed: int = 0,
+    store_format: str = "hdf5",
+    **options: Unpack[ExperimentOptions],
+) -> Experiment:
+    """Train and test all five methods, for every combination of the swept values.
+
+    `score=[100, 300]` is one setting, and `score=[[100, 300], [200, 400]]` two. The keywords are
+    the options of `streamclust experiment`.
+    """
+    check_keywords(options, ExperimentOptions)
+    check_choice(store_format, FORMATS, "--store-format")
+    settings = _score_settings(score)
+    buffers: list[int | None] = [parse_size(size, "--buffer") for size in _swept(buffer)]
+    blocks = [block_size_of(size) for size in _swept(block_size)]
+    if seed < 0 or is_stream(output) or (labels is not None and is_stream(labels)):
+        raise UsageError(
+            "experiment needs a --seed from 0 up, a folder to write, and labels in a file"
+        )
+    folder, encoding = Path(output), options.get("encoding")
+    sources = [SequenceInput(inputs, options)]
+    sources += [] if test is None else [SequenceInput(test, {"encoding": encoding})]
+    _prepare_folder(folder)
+    protected = [
+        *(path for source in sources for path in source.paths),
+        *([labels] if labels else []),
+    ]
+    job = Job(options, protected, [folder / name for name in _FILES])
+
+    with ExitStack() as stack:
+        accountant = Accountant(DEFAULT_BLOCK_SIZE)
+        line = accountant.line("split", "", "")
+        readers = [
+            stack.enter_context(s.open(job.cap, accountant, line, folder / TEST)) for s in sources
+        ]
+        scheme = scoring_scheme(options, readers[0])
+        # Loaded now, so that no method's time includes it.
+        measure = job.measure(scheme, 10 * readers[0].expected_residues() ** 2)
+        context = stack.enter_context(job.running(accountant, store_format, measure.needs, readers))
+        split = _write_split(readers, folder, seed, context)
+
+    fits = context.plan.holds(split.train_bytes, split.train)
+    buffers = buffers or [None, *([max(split.train_bytes * 2 // 5, 1)] if fits else [])]
+    blocks = blocks or [_block_for(split.train_bytes)]
+    shared = {
+        "threads": options.get("threads"),
+        "engine": measure.engine,
+        "progress": options.get("progress", False),
+    }
+    labelling = (
+        {
+            "labels": labels,
+            "truth": labels,
+            "label_column": label_column,
+            "label_encoding": label_encoding or encoding,
+        }
+        if labels
+        else {}
+    )
+    with scratch_folder(folder / TABLE, store_format) as scratch:
+        trials = _Trials(folder, scratch.path, job, store_format, shared, asdict(scheme), labelling)
+        rows = [
+            row for setting in product(blocks, buffers) for row in trials.run(settings, *setting)
+        ]
+    stats = {"seed": None if test else seed, **split._asdict(), **asdict(scheme), "rows": rows}
+    write_output(folder / TABLE, trials_table(rows), line)
+    write_output(folder / JSON, [json.dumps(stats, indent=2).encode(), b"\n"], line)
+    job.save_stats(stats)
+    return Experiment(folder, stats)
+
+
+def _swept(values: Size | Sequence[Size] | None) -> Sequence[Size]:
+    return [values] if isinstance(values, str | int) else values or []
+
+
+def _score_settings(score: Any) -> list[list[float]]:
+    several = isinstance(score, list | tuple) and all(
+        isinstance(s, str | list | tuple) for s in score
+    )
+    return [score_thresholds(setting) for setting in (score if several and score else [score])]
+
+
+def _prepare_folder(folder: Path) -> None:
+    if (folder / "manifest.json").exists():
+        raise UsageError(f"{folder} holds a store; give the experiment a folder of its own")
+    folder.mkdir(parents=True, exist_ok=True)
+
+
+def _block_for(size: int) -> int:
+    """Small enough that whole blocks do not blur the counts."""
+    return min(max(1 << (size // 1024).bit_length(), 256), 64 * KIB)
+
+
+def _held_out(numbers: Array, seed: int) -> Array:
+    """One of every four consecutive records, so that a file sorted by class is split evenly."""
+    mixed = (numbers // 4).astype(np.uint64) + np.random.default_rng(seed).integers(
+        2**63, dtype=np.uint64
+    )
+    for multiplier in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
+        mixed = (mixed ^ mixed >> 31) * multiplier
+    chosen: Array = (mixed >> 62).astype(np.int64) == numbers % 4
+    return chosen
+
+
+def _write_split(readers: Sequence[Records], folder: Path, seed: int, context: Context) -> _Split:
+    counts, train_bytes = {TRAIN: 0, TEST: 0}, 0
+    with ExitStack() as stack:
+        files = {
+            n: stack.enter_context(open_output(folder / n, Line(1)))
+            for n in (TRAIN, TEST, REJECTED)
+        }
+        files[REJECTED].write(REJECTIONS_HEADER)
+
+        def divided(pieces: Iterable[Batch]) -> Iterator[tuple[str, Batch]]:
+            for piece in pieces:
+                held_out = _held_out(piece.fields[NUMBER], seed) & (len(readers) == 1)
+                yield TRAIN, piece[np.flatnonzero(~held_out)]
+                yield TEST, piece[np.flatnonzero(held_out)]
+            for reader in readers[1:]:
+                yield from ((TEST, piece) for piece in reader.read(files[REJECTED]))
+
+        with context.progress.stage("splitting", readers[0].expected_count):
+            for name, piece in divided(context.progress.counting(readers[0].read(files[REJECTED]))):
+                files[name].write(fasta_text(piece))
+                counts[name] += len(piece)
+                train_bytes += piece.nbytes * (name == TRAIN)
+        if not all(counts.values()):
+            raise InputError("a split into training and test records takes at least 4")
+    return _Split(counts[TRAIN], counts[TEST], sum(r.rejected for r in readers), train_bytes)
+
+
+@dataclass
+class _Trials:
+    folder: Path
+    store: Path
+    job: Job
+    store_format: str
+    shared: dict[str, Any]
+    scoring: dict[str, Any]
+    labelling: dict[str, Any]
+
+    def _resources(self, buffer: int | None) -> dict[str, Any]:
+        """What earlier calls left loaded in a host counts against the cap."""
+        cap = self.job.cap
+        memory = cap.size - max(system.host_memory() - cap.baseline, 0)
+        return {"buffer": buffer, "memory": memory if cap.chosen else None, **self.shared}
+
+    def run(
+        self, settings: list[list[float]], block: int | None, buffer: int | None
+    ) -> Iterator[dict[str, Any]]:
+        train, test = self.folder / TRAIN, self.folder / TEST
+        options = self._resources(buffer) | self.scoring | self.labelling
+        tested = nnc(train, test, os.devnull, block_size=block, **options)
+        yield Trial("nnc", [], buffer, None, tested.stats).row()
+        done = set()
+        for thresholds, (name, method) in product(settings, METHODS.items()):
+            levels = thresholds[: method.levels]
+            if len(levels) < (method.levels or 2) or (name, *levels) in done:
+                continue
+            done.add((name, *levels))
+            keep = "deepest" if method.members else "prototypes"
+            options = self._resources(buffer) | self.scoring | {"store_format": self.store_format}
+            trained = cluster(
+                train, self.store, score=levels, keep=keep, block_size=block, **options
+            )
+            options = (
+                self._resources(buffer) | self.labelling | {"alphabet": self.scoring["alphabet"]}
+            )
+            tested = classify(trained, test, os.devnull, method=name, **options)
+            remove_path(self.store)
+            yield Trial(name, levels, buffer, trained.stats, tested.stats).row()

@@ -1,0 +1,54 @@
+"""Where a classifier's candidates come from, once for each batch of queries."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from streamclust.batch import Array, Batch
+from streamclust.runtime.accountant import Line
+from streamclust.store.folder import PartFolder
+from streamclust.store.part import Part
+
+Path: TypeAlias = dict[str, Array]  # per query, its leaders from level 1 down
+
+
+@dataclass
+class Candidates:
+    """They stay in memory between batches if they fit, and are read again if not."""
+
+    read: Callable[[Path, Line, bool], Iterator[Batch]]  # told whether it is the last time
+    first_line: Line
+    again_line: Line
+    fits: Callable[[int, int], bool] | None  # takes bytes and records; None if it is known not to
+    _held: list[Batch] | None = None
+    _readings: int = 0
+
+    def under(self, path: Path, last: bool) -> Iterator[Batch]:
+        """At least those in the queries' clusters. An empty path selects all."""
+        if self._held is not None:
+            yield from self._held
+            return
+        self._readings += 1
+        line = self.first_line if self._readings == 1 else self.again_line
+        if last or self._readings > 1 or not self.fits:
+            yield from self.read(path, line, last)
+            return
+        held, nbytes, records = list[Batch](), 0, 0
+        for piece in self.read({}, line, last):
+            nbytes, records = nbytes + piece.nbytes, records + len(piece)
+            held.append(piece)
+            if not self.fits(nbytes, records):
+                held.clear()
+            yield piece
+        self._held = held or None
+
+
+def in_parts(
+    folder: PartFolder, parts: Sequence[Part], footprint: int
+) -> Callable[[Path, Line, bool], Iterator[Batch]]:
+    def read(path: Path, line: Line, _: bool) -> Iterator[Batch]:
+        if path:
+            return folder.select(parts, path, line, footprint)
+        return folder.scan_all(parts, line, footprint)
+
+    return read

@@ -1,0 +1,86 @@
+import pytest
+
+import streamclust
+from streamclust import InputError, UsageError
+from streamclust.readers.labels import Labels
+from streamclust.readers.source import Source
+from streamclust.runtime.accountant import Line
+from streamclust.store.folder import PartFolder
+from streamclust.store.id_table import IdTable, hashes_of
+from tests.samples import rows_of, write_fasta
+
+
+@pytest.fixture
+def labels_in(tmp_path):
+    def load(text, column=None, room=1 << 20):
+        (tmp_path / "labels").write_text(text, newline="")
+        table = IdTable(PartFolder(tmp_path, "hdf5"), room, Line(512))
+        return Labels(Source(tmp_path / "labels", None), column, table, Line(512))
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("text", "column"),
+    [
+        ("id\tclass\n0042\tNA\nsp|x\tkinase, small\n", None),
+        ("0042\tNA\nsp|x\tkinase, small", None),
+        ('\ufeffid,class\r\n0042,NA\r\nsp|x,"kinase, small"\r\n,\r\n', None),
+        ("id;class;;\n0042;NA;;\nsp|x;kinase, small;;\n", None),
+        ('0042 NA\nsp|x   "kinase, small"\n', None),
+        (
+            "Labels, May 2024\n\n# made\tby\thand\nid\tclass\n 0042 \t NA \nsp|x\tkinase, small\n",
+            None,
+        ),
+        ("\tid\tclass\n\t0042\tNA\n\tsp|x\tkinase, small\n", None),
+        (">0042 whole header\tNA\n>sp|x another\tkinase, small\n0042\tNA\nnone\t\n", None),
+        ("title\nname\tsize\tClass \n0042\t1\tNA\nsp|x\t\tkinase, small\nnone\t3\n", "class"),
+        ('"","id","class"\n"1","0042","NA"\n"2","sp|x","kinase, small"\n', "class"),
+        ('"size"\t"class"\n"0042"\t1\t"NA"\n"sp|x"\t2\t"kinase, small"\n', "class"),
+        ("#id\tclass\tnote\n0042\tNA\nsp|x\tkinase, small\n", "class"),
+        ("id\tclass\tnote\n0042\tNA\t\nsp|x\tkinase, small\t\nz\tz\t\nnone\t\tnote\n", "class"),
+    ],
+)
+def test_tables_as_people_save_them(text, column, labels_in):
+    assert labels_in(text, column).of([b"sp|x", b"none", b"0042"]) == [b"kinase, small", b"", b"NA"]
+
+
+@pytest.mark.parametrize(
+    ("text", "column", "error", "message"),
+    [
+        ("id\ta\tb\nx\t1\t2\n", None, UsageError, "has 3 columns; .* --label-column: id, a, b"),
+        ("id\ta\tb\nx\t1\t2\n", "c", UsageError, "has no column c"),
+        ("x\ny\n", None, InputError, "needs two columns"),
+        ("", None, InputError, "needs two columns"),
+        (">x one\nMKV\n>y two\nMKV\n", None, InputError, "looks like FASTA"),
+        ("x,1\ny,2\nz,kinase, small\n", None, InputError, "line 3: 3 cells where 2"),
+        ('x,1\ny,"2\n3"\n', None, InputError, "line 2: a quote is not closed"),
+        ("x\t1\ny\t2\nx\t3\n", None, InputError, "line 3: x is labelled both 1 and 3"),
+    ],
+)
+def test_unclear_tables_are_refused(text, column, error, message, labels_in):
+    with pytest.raises(error, match=message):
+        labels_in(text, column).of([b"x"])
+
+
+def test_a_table_on_disk_with_colliding_hashes(labels_in, tmp_path):
+    assert len(set(hashes_of([b"plumless", b"buckeroo"]))) == 1
+    text = "plumless\tp\n" + "".join(f"r{n}\t{n}\n" for n in range(20_000))
+    labels = labels_in(text, room=100_000)
+    assert len(list(tmp_path.rglob("*.h5"))) > 3
+    assert labels.of([b"r19999", b"buckeroo", b"r7", b"plumless"]) == [b"19999", b"", b"7", b"p"]
+
+
+def test_missing_labels_are_counted_and_never_right(tmp_path):
+    train = write_fasta(tmp_path / "t.fa", [("w", "WWWW"), ("c", "CCCC"), ("unlabelled", "HHHH")])
+    queries = {"right": "WW", "wrong": "CC", "lost": "HH", "neither": "HHH", "unknown": "WWW"}
+    (tmp_path / "labels").write_text("w\tW\nc\tC\n")
+    (tmp_path / "truth").write_text("right\tW\nwrong\tW\nlost\tH\n")
+    tables = {name: tmp_path / name for name in ("labels", "truth")}
+    fasta = write_fasta(tmp_path / "q.fa", queries.items())
+    result = streamclust.nnc(train, fasta, tmp_path / "out", **tables)
+    assert [row["label"] for row in rows_of(tmp_path / "out")] == ["W", "C", "", "", "W"]
+    assert result.accuracy == 1 / 3
+    assert (result.stats["without_label"], result.stats["without_truth"]) == (2, 2)
+    assert [tuple(row.values()) for row in result.stats["classes"]] == [("H", 1, 1), ("W", 2, 1)]
+    assert "1 of 3 right, leaving out 2 with no true label" in result.summary()
