@@ -1,0 +1,43 @@
+"""The examples in the README and the manual run as written."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from streamclust.synthetic import Families
+from tests.samples import write_fasta
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def examples(page):
+    blocks = re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.M | re.S)
+    return [
+        (kind, code) for kind, code in blocks if kind == "python" or code.startswith("streamclust")
+    ]
+
+
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+def test_examples(page, tmp_path):
+    proteins = list(Families(4).proteins(240))
+    for name, some in (("proteins.fa", proteins[:200]), ("new.fa", proteins[200:])):
+        write_fasta(tmp_path / name, [(protein.id, protein.residues) for protein in some])
+    (tmp_path / "labels.tsv").write_text("".join(f"{p.id}\t{p.family}\n" for p in proteins))
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    for kind, code in examples(page):
+        shell = ["bash", "-eo", "pipefail"] if kind == "sh" else [sys.executable]
+        subprocess.run(
+            [*shell, "-c", code], cwd=tmp_path, env=os.environ | {"PATH": path}, check=True
+        )
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\(([\w./-]+\.md)#?([\w-]*)\)", page.read_text()):
+        headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(), re.M)
+        assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
