@@ -52,9 +52,7 @@ def gather(values: Array, starts: Array, lengths: Array) -> Array:
         begin, size = starts[first:last], lengths[first:last]
         target = gathered[offsets[first] : offsets[last]]
         if len(target) < 48 * len(size):  # short items: an index per value beats a slice per item
-            index = np.repeat(begin - offsets[first:last], size)
-            index += np.arange(offsets[first], offsets[last])
-            target[:] = values[index]
+            target[:] = values[ranges(begin, size)]
         else:
             sink, at = gathered.data, int(offsets[first])
             for start, length in zip(begin.tolist(), size.tolist(), strict=True):
@@ -172,3 +170,9 @@ def skip(pieces: Iterable[Batch], count: int) -> Iterator[Batch]:
     for piece in pieces:
         yield piece[count:] if count else piece
         count = max(count - len(piece), 0)
+
+
+def ranges(starts: Array, counts: Array) -> Array:
+    """The given ranges of integers, end to end."""
+    offsets = offsets_of(counts)
+    return np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])

@@ -4,7 +4,7 @@ import os
 import shlex
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
-from typing import Any, Unpack
+from typing import Any, Unpack, cast
 
 import numpy as np
 
@@ -12,13 +12,14 @@ from streamclust.api.job import Job
 from streamclust.api.options import (
     DEFAULT_BLOCK_SIZE,
     Inputs,
+    Matching,
     Reading,
     Resources,
     Scoring,
     check_keywords,
     flags_of,
 )
-from streamclust.api.sequences import SequenceInput, scoring_scheme
+from streamclust.api.sequences import SequenceInput, criterion_of
 from streamclust.batch import Array, Batch
 from streamclust.errors import InputError, UsageError
 from streamclust.leaders.sample import all_pairs, draw_sample
@@ -71,15 +72,17 @@ def thresholds(
         raise UsageError("--sample must be at least 3, and --seed at least 0")
     source = SequenceInput(inputs, options)
     tables = [] if labels is None else [Source(labels, label_encoding or options.get("encoding"))]
-    job = Job(options, [*source.paths, *(table.path for table in tables)])
+    job = Job(options, [*source.paths, *(each.path for each in tables)])
     accountant = Accountant(DEFAULT_BLOCK_SIZE)
     with ExitStack() as stack:
         line = accountant.line("sampling", "b_n", "read the input")
         records = stack.enter_context(source.open(job.cap, accountant, line, None))
-        scheme = scoring_scheme(options, records)
-        measure = job.measure(scheme, records.expected_residues() ** 2)
-        needs = measure.needs.and_fixed(_BYTES_PER_PAIR * sample**2)
-        context = stack.enter_context(job.running(accountant, "hdf5", needs, [records, *tables]))
+        criterion = criterion_of("score", [], cast(Matching, options), records)
+        comparer = job.comparer(criterion, records.expected_residues() ** 2)
+        measure, table = comparer.measure, _BYTES_PER_PAIR * sample**2
+        context = stack.enter_context(
+            job.running(accountant, "hdf5", comparer, [records, *tables], table)
+        )
         with context.progress.stage("sampling", records.expected_count):
             pieces = context.progress.counting(records.read(None))
             drawn = draw_sample(pieces, sample, _BYTES_PER_RECORD * sample, seed)
@@ -106,7 +109,7 @@ def thresholds(
             "sample": len(drawn),
             "classes": None if classes is None else len(set(classes)),
             "levels": [level._asdict() for level in levels],
-            **asdict(scheme),
+            **asdict(criterion.scheme),
             "comparisons": len(drawn) * (len(drawn) - 1) // 2 + search.pairs,
             **job.figures(context, measure, 1),
         }

@@ -13,22 +13,23 @@ from streamclust.api.options import (
     DEFAULT_BLOCK_SIZE,
     Inputs,
     Labelling,
+    Matching,
     Reading,
     Resources,
-    Scoring,
     Size,
     block_size_of,
     check_choice,
     check_keywords,
-    score_thresholds,
+    chosen_measure,
+    thresholds_of,
 )
 from streamclust.api.result import Clustering
-from streamclust.api.sequences import SequenceInput, check_alphabet, scoring_scheme
+from streamclust.api.sequences import SequenceInput, check_alphabet, criterion_of
 from streamclust.errors import UsageError
 from streamclust.leaders.classifier import METHODS, Classifier
-from streamclust.leaders.search import Search
+from streamclust.leaders.search import SEEDED_ADVICE, Search
 from streamclust.leaders.training import PHASE, RawTraining, StoredTraining
-from streamclust.measures.alphabet import ScoringScheme
+from streamclust.measures.criterion import Criterion
 from streamclust.readers.labels import Labels
 from streamclust.readers.records import REJECTIONS_HEADER, Records
 from streamclust.readers.source import Source
@@ -37,7 +38,6 @@ from streamclust.results.matches_table import MatchesTable
 from streamclust.results.summary import classification_summary
 from streamclust.runtime.accountant import Accountant, Line
 from streamclust.runtime.files import PathLike, check_output, is_stream, write_output
-from streamclust.runtime.memory import Batches
 from streamclust.store.folder import PartFolder, scratch_folder
 from streamclust.store.id_table import IdTable
 from streamclust.store.runs import Sorter
@@ -50,7 +50,7 @@ class ClassifyOptions(Resources, Reading, Labelling, total=False):
     pass
 
 
-class NncOptions(ClassifyOptions, Scoring, total=False):
+class NncOptions(ClassifyOptions, Matching, total=False):
     pass
 
 
@@ -94,12 +94,12 @@ def classify(
     if METHODS[method].members and not has_members:
         raise UsageError(f"--method {method} needs members; {path} was made with --keep prototypes")
     with _Testing(queries, output, options, manifest.block_size, own_paths(path)) as testing:
-        scheme = ScoringScheme.from_parameters(manifest.parameters)
-        check_alphabet(testing.queries, scheme, alphabet)
-        search = testing.start(scheme, manifest.levels[0].nbytes, manifest.store_format)
+        criterion = Criterion.from_parameters(manifest.parameters)
+        check_alphabet(testing.queries, criterion.scheme, alphabet)
+        search = testing.start(criterion, manifest.levels[0].nbytes, manifest.store_format)
         parts = PartFolder(path, manifest.store_format)
         training = StoredTraining(parts, manifest, METHODS[method], search.context)
-        return testing.run(method, training, search, manifest.parameters["thresholds"][0])
+        return testing.run(method, training, search, criterion.thresholds[0])
 
 
 def nnc(
@@ -108,6 +108,7 @@ def nnc(
     output: PathLike,
     *,
     score: float | str | None = None,
+    identity: float | str | None = None,
     block_size: Size | None = None,
     **options: Unpack[NncOptions],
 ) -> Classification:
@@ -116,9 +117,11 @@ def nnc(
     The keywords are the options of `streamclust nnc`. `ids` selects among the queries.
     """
     check_keywords(options, NncOptions)
-    threshold, *more = [None] if score is None else score_thresholds(score)
-    if more:
-        raise UsageError("nnc has no levels, so --score takes one value")
+    has_threshold = (score, identity) != (None, None)
+    measure, given = chosen_measure(score, identity) if has_threshold else ("score", 0)
+    thresholds = thresholds_of(measure, given)
+    if thresholds[1:]:
+        raise UsageError(f"nnc has no levels, so --{measure} takes one value")
     source = SequenceInput(train, {"encoding": options.get("encoding")})
     block_size = block_size_of(block_size) or DEFAULT_BLOCK_SIZE
     with _Testing(queries, output, options, block_size, source.paths) as testing:
@@ -126,11 +129,11 @@ def nnc(
         records = testing.enter_context(
             source.open(testing.job.cap, testing.accountant, line, output)
         )
-        scheme = scoring_scheme(options, records)
-        check_alphabet(testing.queries, scheme, options.get("alphabet"))
-        search = testing.start(scheme, records.expected_residues(), "hdf5", records)
+        criterion = criterion_of(measure, thresholds, options, records)
+        check_alphabet(testing.queries, criterion.scheme, options.get("alphabet"))
+        search = testing.start(criterion, records.expected_residues(), "hdf5", records)
         training = RawTraining(records, testing.rejections, testing.scratch, search.context, line)
-        return testing.run("nnc", training, search, threshold)
+        return testing.run("nnc", training, search, thresholds[0] if has_threshold else None)
 
 
 def _rejections_path(output: PathLike) -> str:
@@ -188,23 +191,24 @@ class _Testing(ExitStack):
         return self
 
     def start(
-        self, scheme: ScoringScheme, training_size: float, store_format: str, *inputs: Records
+        self, criterion: Criterion, training_size: float, store_format: str, *inputs: Records
     ) -> Search:
-        measure = self.job.measure(scheme, training_size * self.queries.expected_residues())
+        comparer = self.job.comparer(criterion, training_size * self.queries.expected_residues())
+        self._seeder = next(iter(comparer.seeders), None)  # the first level's finds the most
         readers: list[Records | Source] = [self.queries, *inputs, *self._tables]
-        running = self.job.running(self.accountant, store_format, measure.needs, readers)
+        running = self.job.running(self.accountant, store_format, comparer, readers)
         context = self.enter_context(running)
         self.scratch = self.enter_context(scratch_folder(self._output, store_format))
         self.rejections = self.enter_context(_rejections(self._output, self.scratch))
-        return Search(measure, context)
+        return Search(comparer.measure, context)
 
     def run(
         self, method: str, training: Training, search: Search, threshold: float | None
     ) -> Classification:
         context, plan = search.context, search.context.plan
         table = self._table(search, threshold)
-        classifier = Classifier(search, training.steps, training.depth)
-        batches, scans = Batches(self.queries.read(self.rejections), plan.share, plan.buffer), 0
+        classifier = Classifier(search, self._seeder, training.steps, training.depth)
+        batches, scans = plan.batches(self.queries.read(self.rejections)), 0
 
         def text() -> Iterator[bytes]:
             nonlocal scans
@@ -218,12 +222,13 @@ class _Testing(ExitStack):
         def work() -> float:
             return self.queries.expected_count() * training.pairs_per_query()
 
-        with context.progress.stage(method, work):
+        with context.progress.stage(method, work, "" if self._seeder else SEEDED_ADVICE):
             write_output(
                 self._output, text(), self.accountant.line("tables", "tables", "write the result")
             )
         stats: dict[str, Any] = {
             "method": method,
+            "measure": search.measure.name,
             "records": self.queries.count,
             "rejected": self.queries.rejected + training.rejected,
             "comparisons": search.pairs,

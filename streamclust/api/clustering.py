@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
-from dataclasses import asdict
 from pathlib import Path
 from typing import Unpack
 
@@ -11,23 +10,25 @@ from streamclust.api.job import Job
 from streamclust.api.options import (
     DEFAULT_BLOCK_SIZE,
     Inputs,
+    Matching,
     Reading,
     Resources,
-    Scoring,
     Size,
     Thresholds,
     block_size_of,
     check_choice,
     check_keywords,
+    chosen_measure,
     flags_of,
-    score_thresholds,
+    thresholds_of,
 )
 from streamclust.api.result import Clustering
-from streamclust.api.sequences import SequenceInput, scoring_scheme
+from streamclust.api.sequences import SequenceInput, criterion_of
 from streamclust.errors import StoreError, UsageError
 from streamclust.leaders.hierarchy import KEEP, Hierarchy
-from streamclust.leaders.intake import Intake, OtherInputError
+from streamclust.leaders.intake import ORDERS, Intake, OtherInputError
 from streamclust.leaders.search import Search
+from streamclust.measures.criterion import Comparer
 from streamclust.readers.records import REJECTIONS_HEADER, Records
 from streamclust.results.clusters_table import assignments, clusters_table
 from streamclust.runtime.accountant import Accountant, Line
@@ -40,7 +41,7 @@ from streamclust.store.runs import SCRATCH
 from streamclust.store.writer import CLUSTERS, REJECTED, Claim, StoreWriter, claim_store, own_paths
 
 
-class ClusterOptions(Resources, Reading, Scoring, total=False):
+class ClusterOptions(Resources, Reading, Matching, total=False):
     pass
 
 
@@ -48,14 +49,16 @@ def cluster(
     inputs: Inputs,
     output: PathLike,
     *,
-    score: Thresholds,
+    score: Thresholds | None = None,
+    identity: Thresholds | None = None,
+    order: str | None = None,
     keep: str = "deepest",
     store_format: str | None = None,
     block_size: Size | None = None,
     force: bool = False,
     **options: Unpack[ClusterOptions],
 ) -> Clustering:
-    """Cluster FASTA files into the store `output`, one level for each threshold in `score`.
+    """Cluster FASTA files into the store `output`, a level for each `score` or `identity`.
 
     The keywords are the options of `streamclust cluster`. Repeating a call resumes it, or returns
     its result if it had finished. `memory` bounds what the call adds to this process.
@@ -65,7 +68,12 @@ def cluster(
     check_choice(store_format, FORMATS, "--store-format")
     if output == STANDARD_STREAM:
         raise UsageError("a store is a folder, and cannot go to standard output")
-    path, thresholds = Path(output), score_thresholds(score)
+    check_choice(order, ORDERS, "--order")
+    path, (measure, given) = Path(output), chosen_measure(score, identity)
+    thresholds, order = (
+        thresholds_of(measure, given),
+        order or ("input" if measure == "score" else "length"),
+    )
     block_size = block_size_of(block_size)
     source = SequenceInput(inputs, options)
     job = Job(options, [*source.paths, *own_paths(path)])
@@ -77,23 +85,24 @@ def cluster(
         accountant = Accountant(block_size or DEFAULT_BLOCK_SIZE)
         line = accountant.line("level 1", "b_n", "read the input")
         records = stack.enter_context(source.open(job.cap, accountant, line, path))
-        scheme = scoring_scheme(options, records)
+        criterion = criterion_of(measure, thresholds, options, records)
         manifest = Manifest(
             store_format or ("zarr" if path.suffix == ".zarr" else "hdf5"),
             accountant.block_size,
-            {"measure": "score", "thresholds": thresholds, **asdict(scheme), "keep": keep},
+            criterion.parameters() | {"order": order, "keep": keep},
             [Level() for _ in thresholds],
             [source.name for source in records.sources],
         )
         claim, manifest = _starting_point(claim, manifest, records, force)
         if was_finished := manifest.finished:
-            Intake(records, None, path, manifest).unplaced()
+            Intake(records, None, path, manifest).check()
         else:
-            measure = job.measure(scheme, len(thresholds) * records.expected_residues() ** 2 / 2)
-            running = job.running(accountant, manifest.store_format, measure.needs, [records])
+            cells = len(thresholds) * records.expected_residues() ** 2 / 2
+            comparer = job.comparer(criterion, cells, only_passing=True)
+            running = job.running(accountant, manifest.store_format, comparer, [records])
             context = stack.enter_context(running)
             store = stack.enter_context(claim.write(manifest, accountant.metadata()))
-            _fill(store, records, Search(measure, context), job)
+            _fill(store, records, comparer, context, job)
     job.save_stats(manifest.stats)
     return Clustering(path, was_finished)
 
@@ -141,21 +150,29 @@ def _can_resume(old: Manifest, fresh: Manifest, records: Records) -> bool:
         return False
     with closing(records.again(Line(old.block_size))) as again:
         try:
-            Intake(again, None, Path(), old).unplaced()
+            Intake(again, None, Path(), old).check()
         except OtherInputError:
             return False
     return True
 
 
-def _fill(store: StoreWriter, records: Records, search: Search, job: Job) -> None:
-    manifest, context, drafts = store.manifest, search.context, store.path / SCRATCH
+def _fill(
+    store: StoreWriter, records: Records, comparer: Comparer, context: Context, job: Job
+) -> None:
+    manifest, search, drafts = (
+        store.manifest,
+        Search(comparer.measure, context),
+        store.path / SCRATCH,
+    )
     resumed = manifest.levels[0].records > 0
     line = context.accountant.line("tables", "tables", f"write {CLUSTERS} and {REJECTED}")
     with open_output(store.path / REJECTED, line, drafts) as rejections:
         rejections.write(REJECTIONS_HEADER)
         intake = Intake(records, rejections, store.path, manifest)
         parameters = manifest.parameters
-        hierarchy = Hierarchy(store, intake, search, parameters["thresholds"], parameters["keep"])
+        hierarchy = Hierarchy(
+            store, intake, search, comparer.seeders, parameters["thresholds"], parameters["keep"]
+        )
         hierarchy.build()
     line.predict(blocks_in((store.path / REJECTED).stat().st_size, line.block_size))
     with context.progress.stage("tables", lambda: 2 * records.count):

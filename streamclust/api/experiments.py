@@ -17,17 +17,18 @@ from streamclust.api.job import Job
 from streamclust.api.options import (
     DEFAULT_BLOCK_SIZE,
     Inputs,
+    Matching,
     Reading,
     Running,
-    Scoring,
     Size,
     Thresholds,
     block_size_of,
     check_choice,
     check_keywords,
-    score_thresholds,
+    chosen_measure,
+    thresholds_of,
 )
-from streamclust.api.sequences import SequenceInput, scoring_scheme
+from streamclust.api.sequences import SequenceInput, criterion_of
 from streamclust.batch import Array, Batch
 from streamclust.errors import InputError, UsageError
 from streamclust.leaders.classifier import METHODS
@@ -52,7 +53,7 @@ _FILES = TRAIN, TEST, REJECTED, TABLE, JSON = (
 )
 
 
-class ExperimentOptions(Running, Reading, Scoring, total=False):
+class ExperimentOptions(Running, Reading, Matching, total=False):
     pass
 
 
@@ -83,7 +84,8 @@ def experiment(
     inputs: Inputs,
     output: PathLike,
     *,
-    score: Thresholds | Sequence[Thresholds],
+    score: Thresholds | Sequence[Thresholds] | None = None,
+    identity: Thresholds | Sequence[Thresholds] | None = None,
     buffer: Size | Sequence[Size] = (),
     block_size: Size | Sequence[Size] = (),
     test: Inputs | None = None,
@@ -101,7 +103,8 @@ def experiment(
     """
     check_keywords(options, ExperimentOptions)
     check_choice(store_format, FORMATS, "--store-format")
-    settings = _score_settings(score)
+    measure, given = chosen_measure(score, identity)
+    settings = _settings(measure, given)
     buffers: list[int | None] = [parse_size(size, "--buffer") for size in _swept(buffer)]
     blocks = [block_size_of(size) for size in _swept(block_size)]
     if seed < 0 or is_stream(output) or (labels is not None and is_stream(labels)):
@@ -124,10 +127,10 @@ def experiment(
         readers = [
             stack.enter_context(s.open(job.cap, accountant, line, folder / TEST)) for s in sources
         ]
-        scheme = scoring_scheme(options, readers[0])
+        criterion = criterion_of(measure, settings[0], options, readers[0])
         # Loaded now, so that no method's time includes it.
-        measure = job.measure(scheme, 10 * readers[0].expected_residues() ** 2)
-        context = stack.enter_context(job.running(accountant, store_format, measure.needs, readers))
+        comparer = job.comparer(criterion, 10 * readers[0].expected_residues() ** 2)
+        context = stack.enter_context(job.running(accountant, store_format, comparer, readers))
         split = _write_split(readers, folder, seed, context)
 
     fits = context.plan.holds(split.train_bytes, split.train)
@@ -135,7 +138,7 @@ def experiment(
     blocks = blocks or [_block_for(split.train_bytes)]
     shared = {
         "threads": options.get("threads"),
-        "engine": measure.engine,
+        "engine": comparer.measure.engine,
         "progress": options.get("progress", False),
     }
     labelling = (
@@ -148,12 +151,23 @@ def experiment(
         if labels
         else {}
     )
+    scoring = {name: value for name, value in options.items() if name in Matching.__annotations__}
+    scoring |= asdict(criterion.scheme)
     with scratch_folder(folder / TABLE, store_format) as scratch:
-        trials = _Trials(folder, scratch.path, job, store_format, shared, asdict(scheme), labelling)
+        trials = _Trials(
+            folder, scratch.path, job, store_format, shared, measure, scoring, labelling
+        )
         rows = [
             row for setting in product(blocks, buffers) for row in trials.run(settings, *setting)
         ]
-    stats = {"seed": None if test else seed, **split._asdict(), **asdict(scheme), "rows": rows}
+    stats = {
+        "seed": None if test else seed,
+        **split._asdict(),
+        "measure": measure,
+        **asdict(criterion.scheme),
+        "search": criterion.search,
+        "rows": rows,
+    }
     write_output(folder / TABLE, trials_table(rows), line)
     write_output(folder / JSON, [json.dumps(stats, indent=2).encode(), b"\n"], line)
     job.save_stats(stats)
@@ -164,11 +178,13 @@ def _swept(values: Size | Sequence[Size] | None) -> Sequence[Size]:
     return [values] if isinstance(values, str | int) else values or []
 
 
-def _score_settings(score: Any) -> list[list[float]]:
-    several = isinstance(score, list | tuple) and all(
-        isinstance(s, str | list | tuple) for s in score
+def _settings(measure: str, given: Any) -> list[list[float]]:
+    several = isinstance(given, list | tuple) and all(
+        isinstance(s, str | list | tuple) for s in given
     )
-    return [score_thresholds(setting) for setting in (score if several and score else [score])]
+    return [
+        thresholds_of(measure, setting) for setting in (given if several and given else [given])
+    ]
 
 
 def _prepare_folder(folder: Path) -> None:
@@ -227,6 +243,7 @@ class _Trials:
     job: Job
     store_format: str
     shared: dict[str, Any]
+    measure: str
     scoring: dict[str, Any]
     labelling: dict[str, Any]
 
@@ -241,6 +258,7 @@ class _Trials:
     ) -> Iterator[dict[str, Any]]:
         train, test = self.folder / TRAIN, self.folder / TEST
         options = self._resources(buffer) | self.scoring | self.labelling
+        options[self.measure] = min(thresholds[0] for thresholds in settings)
         tested = nnc(train, test, os.devnull, block_size=block, **options)
         yield Trial("nnc", [], buffer, None, tested.stats).row()
         done = set()
@@ -251,9 +269,8 @@ class _Trials:
             done.add((name, *levels))
             keep = "deepest" if method.members else "prototypes"
             options = self._resources(buffer) | self.scoring | {"store_format": self.store_format}
-            trained = cluster(
-                train, self.store, score=levels, keep=keep, block_size=block, **options
-            )
+            options[self.measure] = levels
+            trained = cluster(train, self.store, keep=keep, block_size=block, **options)
             options = (
                 self._resources(buffer) | self.labelling | {"alphabet": self.scoring["alphabet"]}
             )

@@ -4,14 +4,14 @@ import json
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from typing import Any, cast
 
 from streamclust.api.options import Running, Size, check_choice, optional_size
 from streamclust.errors import UsageError
-from streamclust.measures.alphabet import ScoringScheme
-from streamclust.measures.engines import ENGINES, load_engine
+from streamclust.measures.criterion import Comparer, Criterion, load_comparer
+from streamclust.measures.engines import ENGINES
 from streamclust.measures.measure import Measure
-from streamclust.measures.score import ScoreMeasure
 from streamclust.readers.records import Records
 from streamclust.readers.source import Source
 from streamclust.runtime import system
@@ -48,22 +48,24 @@ class Job:
             raise UsageError("--threads must be at least 1")
         self.cap = Cap.of(optional_size(options.get("memory"), "--memory"))
 
-    def measure(self, scheme: ScoringScheme, cells: float) -> Measure:
-        """Load it before anything else that is large: compiling is the peak."""
-        return ScoreMeasure(scheme, load_engine(self._engine, scheme, self.cap, cells))
+    def comparer(self, criterion: Criterion, cells: float, only_passing: bool = False) -> Comparer:
+        return load_comparer(criterion, self.cap, self._engine, cells, only_passing)
 
     @contextmanager
     def running(
         self,
         accountant: Accountant,
         store_format: str,
-        needs: Needs,
+        comparer: Comparer | None = None,
         inputs: Sequence[Records | Source] = (),
+        reserved: int = 0,
     ) -> Iterator[Context]:
         load_container(store_format)
         progress = Progress(self._progress)
-        needs = needs.and_fixed(sum(records.memory for records in inputs))
+        needs = Needs(fixed=reserved + sum(reader.memory for reader in inputs))
+        needs += comparer.needs if comparer else Needs()
         plan = plan_memory(self.cap, needs, accountant.block_size, self._buffer, self._threads)
+        plan = replace(plan, working_memory=comparer.working_memory) if comparer else plan
         accountant.code_was_loaded()
         with closing(Executor(plan.threads)) as executor:
             yield Context(plan, accountant, executor, progress)

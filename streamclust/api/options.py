@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import pairwise
 from numbers import Real
-from typing import TypeAlias, TypedDict
+from typing import Any, TypeAlias, TypedDict, TypeVar
 
 from streamclust.errors import UsageError
 from streamclust.runtime.files import PathLike
@@ -13,6 +13,8 @@ from streamclust.runtime.sizes import KIB, MIB, parse_size
 Size: TypeAlias = str | int
 Inputs: TypeAlias = PathLike | Iterable[PathLike]  # or a pyfaidx.Fasta in place of a path
 Thresholds: TypeAlias = float | str | Sequence[float]
+
+Given = TypeVar("Given")
 
 DEFAULT_BLOCK_SIZE = 64 * KIB
 
@@ -38,6 +40,14 @@ class Scoring(TypedDict, total=False):
     scoring_matrix: str | None
     gap_open: int | None
     gap_extend: int | None
+
+
+class Matching(Scoring, total=False):
+    """Which pairs are compared, and what an identity must also meet."""
+
+    search: str | None
+    coverage: float | None
+    min_score: int | None
 
 
 class Reading(TypedDict, total=False):
@@ -85,21 +95,40 @@ def block_size_of(size: Size | None) -> int | None:
     return parsed
 
 
-def score_thresholds(score: Thresholds) -> list[float]:
-    items = (
-        score.split(",")
-        if isinstance(score, str)
-        else [score]
-        if isinstance(score, Real)
-        else score
+def _numbers(given: Thresholds) -> list[float]:
+    items: Any = (
+        given.split(",")
+        if isinstance(given, str)
+        else [given]
+        if isinstance(given, Real)
+        else given
     )
     try:
-        values = [float(item) for item in items]  # type: ignore[union-attr]
+        return [float(item) for item in items]
     except ValueError:
-        values = []
-    if not values or not all(0 <= value < math.inf for value in values):
-        raise UsageError(f"--score needs numbers from 0 up, as in --score 200,400, not {score!r}")
+        return []
+
+
+def thresholds_of(measure: str, given: Thresholds) -> list[float]:
+    values = _numbers(given)
+    if measure == "score" and not (values and all(0 <= value < math.inf for value in values)):
+        raise UsageError(f"--score needs numbers from 0 up, as in --score 200,400, not {given!r}")
+    if measure == "identity" and not (values and all(0 < value <= 1 for value in values)):
+        percentages = values and all(1 < value <= 100 for value in values)
+        example = " ".join(flags_of({measure: [v / 100 for v in values] if percentages else [0.9]}))
+        raise UsageError(
+            f"--identity needs fractions above 0 and up to 1, as in {example}, not {given!r}"
+        )
     if any(coarse >= fine for coarse, fine in pairwise(values)):
-        rising = ",".join(f"{value:g}" for value in sorted(set(values)))
-        raise UsageError(f"each level's score must be above the last, as in --score {rising}")
+        example = " ".join(flags_of({measure: sorted(set(values))}))
+        raise UsageError(f"each level's {measure} must be above the last, as in {example}")
     return values
+
+
+def chosen_measure(score: Given | None, identity: Given | None) -> tuple[str, Given]:
+    """Which of the two options was given, and its value."""
+    if score is not None and identity is None:
+        return "score", score
+    if identity is not None and score is None:
+        return "identity", identity
+    raise UsageError("give either --score or --identity")

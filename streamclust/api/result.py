@@ -22,7 +22,6 @@ from streamclust.runtime.files import (
     open_output,
     write_output,
 )
-from streamclust.runtime.memory import Needs
 from streamclust.runtime.sizes import format_size
 from streamclust.store.folder import PartFolder, scratch_folder
 from streamclust.store.manifest import FORMAT_VERSION
@@ -30,6 +29,8 @@ from streamclust.store.runs import Sorter
 from streamclust.store.writer import open_finished, own_paths
 
 RECORDS = ("leaders", "all")
+
+_CELL_TYPES = {"cluster": int, "score": int, "identity": float}
 
 
 class Record(NamedTuple):
@@ -76,7 +77,7 @@ class Clustering:
             )
             for row in csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE):
                 yield {
-                    name: cell if name.startswith(("id", "leader_")) else int(cell)
+                    name: _CELL_TYPES.get(name.split("_")[0], str)(cell)
                     for name, cell in row.items()
                 }
 
@@ -150,7 +151,7 @@ class Clustering:
         manifest, job = self._manifest, Job(Resources(memory=memory, threads=1))
         accountant = Accountant(manifest.block_size)
         with (
-            job.running(accountant, manifest.store_format, Needs()) as context,
+            job.running(accountant, manifest.store_format) as context,
             scratch_folder(output, manifest.store_format) as scratch,
         ):
             parts, sorter = (

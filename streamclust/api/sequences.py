@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
-from streamclust.api.options import Inputs, Reading, Scoring, check_choice
+from streamclust.api.options import Inputs, Matching, Reading, check_choice
 from streamclust.errors import InputError, UsageError
 from streamclust.measures.alphabet import ALPHABETS, ScoringScheme, judge_alphabet
+from streamclust.measures.criterion import SEARCHES, Criterion
 from streamclust.readers.records import Records
 from streamclust.readers.selection import Selection
 from streamclust.readers.source import Source
@@ -18,6 +19,7 @@ from streamclust.runtime.memory import Cap
 from streamclust.runtime.sizes import MIB
 from streamclust.store.folder import scratch_folder
 
+_MIN_SCORE = 80
 _SURELY_NUCLEOTIDES = 200  # residues; fewer can be a protein of A, C, G and T
 
 
@@ -65,7 +67,7 @@ class SequenceInput:
         with ExitStack() as stack:
             selection = None
             if self._ids is not None:
-                line.index = names = accountant.line(
+                line.apart["index"] = names = accountant.line(
                     "input", "ids", "the names, and the .fai index"
                 )
                 scratch = stack.enter_context(scratch_folder(output, "hdf5"))
@@ -80,14 +82,32 @@ class SequenceInput:
             yield stack.enter_context(closing(records))
 
 
-def scoring_scheme(options: Scoring, records: Records) -> ScoringScheme:
+def criterion_of(
+    measure: str, thresholds: list[float], options: Matching, records: Records
+) -> Criterion:
     check_choice(options.get("alphabet"), ALPHABETS, "--alphabet")
-    return ScoringScheme.of(
+    check_choice(options.get("search"), SEARCHES, "--search")
+    scheme = ScoringScheme.of(
         options.get("alphabet") or judge_alphabet(records.sample),
         options.get("scoring_matrix"),
         options.get("gap_open"),
         options.get("gap_extend"),
+        measure,
     )
+    coverage, min_score = options.get("coverage"), options.get("min_score")
+    if measure == "score":
+        if coverage is not None or min_score is not None:
+            raise UsageError("--coverage and --min-score go with --identity")
+        return Criterion(measure, thresholds, scheme, options.get("search") or "exact")
+    if not 0 <= (coverage or 0) <= 1:
+        raise UsageError(f"--coverage is a fraction, as in --coverage 0.8, not {coverage:g}")
+    if (min_score or 0) < 0:
+        raise UsageError("--min-score must be at least 0")
+    search, min_score = (
+        options.get("search") or "seeded",
+        _MIN_SCORE if min_score is None else min_score,
+    )
+    return Criterion(measure, thresholds, scheme, search, int(min_score), float(coverage or 0))
 
 
 def check_alphabet(queries: Records, scheme: ScoringScheme, stated: str | None) -> None:

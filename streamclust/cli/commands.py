@@ -34,12 +34,22 @@ def demo(folder: Path) -> None:
 @options.output("STORE", "The folder to write.")
 @options.once(
     "--score",
-    required=True,
     metavar="T,...",
     help="One Smith-Waterman score per level, rising. A record joins its nearest leader if it "
     "scores above this.",
 )
-@options.scoring
+@options.once(
+    "--identity",
+    metavar="F,...",
+    help="Or one fraction per level, rising: the share of a record's residues that must be "
+    "identical to its leader's.",
+)
+@click.option(
+    "--order",
+    metavar="input|length",
+    help="In which records meet the leaders. [default: length for --identity, else input]",
+)
+@options.matching
 @options.reading
 @click.option(
     "--keep",
@@ -92,9 +102,10 @@ def classify(**given: Any) -> None:
 @click.argument("queries", metavar="QUERY...", nargs=-1, required=True)
 @options.output("OUT.tsv", "The table to write, or - for standard output.")
 @options.once("--score", metavar="T", help="Add a column that says who scores above this.")
+@options.once("--identity", metavar="F", help="Compare by identity, and say who reaches this.")
 @options.labels
 @options.truth
-@options.scoring
+@options.matching
 @options.reading
 @options.block_size
 @options.resources
@@ -124,22 +135,24 @@ def thresholds(**given: Any) -> None:
 @streamclust.command()
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 @options.output("DIR", "The folder for the split and the results.")
-@click.option("--score", multiple=True, required=True, metavar="T,...", help="One for each level.")
+@click.option("--score", multiple=True, metavar="T,...", help="One for each level.")
+@click.option("--identity", multiple=True, metavar="F,...", help="In place of --score.")
 @click.option("--buffer", multiple=True, metavar="SIZE", help="[default: one for each case]")
 @click.option("--block-size", multiple=True, metavar="SIZE", help="[default: to suit the input]")
 @click.option("--test", metavar="FILE", help="The test records. [default: a quarter of the input]")
 @options.seed
 @options.labels
 @click.option("--store-format", default="hdf5", metavar="hdf5|zarr", help="Of the stores tried.")
-@options.scoring
+@options.matching
 @options.reading
 @options.running
 @options.debug
 def experiment(**given: Any) -> None:
     """Compare the five classifiers on time, accuracy and disk I/O.
 
-    Repeat --score, --buffer or --block-size to try every combination.
+    Repeat --score, --identity, --buffer or --block-size to try every combination.
     """
+    given |= {name: given[name] or None for name in ("score", "identity")}
     result = api.experiment(progress=sys.stderr.isatty(), **given)
     click.echo(result.summary())
     click.echo(f"\nsaved as {result.path / 'experiment.tsv'} and .json", err=True)

@@ -81,7 +81,11 @@ resources = _together(
 )
 scoring = _together(
     alphabet,
-    click.option("--scoring-matrix", metavar="NAME", help="[default: PAM250; NUC.4.4 for dna]"),
+    click.option(
+        "--scoring-matrix",
+        metavar="NAME",
+        help="[default: PAM250; BLOSUM62 for --identity; NUC.4.4 for dna]",
+    ),
     click.option(
         "--gap-open",
         type=int,
@@ -92,6 +96,26 @@ scoring = _together(
         "--gap-extend",
         type=int,
         metavar="COST",
-        help="The cost of each further one. [default: 2; 4 for dna]",
+        help="The cost of each further one. [default: 2; 1 for --identity; 4 for dna]",
     ),
+)
+matching = _together(
+    click.option(
+        "--search",
+        metavar="exact|seeded",
+        help="Compare all pairs, or those that share seeds. [default: seeded for --identity]",
+    ),
+    click.option(
+        "--coverage",
+        type=float,
+        metavar="F",
+        help="With --identity: the share of the longer sequence that the alignment must span.",
+    ),
+    click.option(
+        "--min-score",
+        type=int,
+        metavar="S",
+        help="With --identity: what a pair under 70% must also score. [default: 80]",
+    ),
+    scoring,
 )

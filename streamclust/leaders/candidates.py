@@ -11,6 +11,8 @@ from streamclust.store.part import Part
 
 Path: TypeAlias = dict[str, Array]  # per query, its leaders from level 1 down
 
+_COLUMNS = ("header", "data")
+
 
 @dataclass
 class Candidates:
@@ -48,7 +50,7 @@ def in_parts(
 ) -> Callable[[Path, Line, bool], Iterator[Batch]]:
     def read(path: Path, line: Line, _: bool) -> Iterator[Batch]:
         if path:
-            return folder.select(parts, path, line, footprint)
-        return folder.scan_all(parts, line, footprint)
+            return folder.select(parts, path, line, footprint, _COLUMNS)
+        return folder.scan_all(parts, line, footprint, _COLUMNS)
 
     return read

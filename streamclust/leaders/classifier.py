@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from streamclust.batch import Array, Batch
+from streamclust.batch import Array, Batch, Ragged
 from streamclust.leaders.candidates import Candidates, Path
-from streamclust.leaders.levels import NUMBER, groups_at, leader_field, path_fields
+from streamclust.leaders.levels import NUMBER, leader_field, path_fields, side_of
 from streamclust.leaders.search import Search
-from streamclust.measures.measure import Best, Side
+from streamclust.measures.measure import NOBODY, Best, Side
 from streamclust.runtime.memory import Batches
+
+if TYPE_CHECKING:
+    from streamclust.measures.shortlists import Seeder
 
 
 class Method(NamedTuple):
@@ -30,11 +33,44 @@ METHODS = {
 
 
 class Matches(NamedTuple):
-    """Per query, the nearest training record."""
+    """Per query, the nearest training record. A seeded search may find NOBODY."""
 
     best: Best
     ids: Array  # of bytes objects, shared between queries
     path: Path
+
+
+class _ExactFinder:
+    def __init__(self, search: Search, queries: Side) -> None:
+        self._search, self._queries, self._best = search, queries, Best.none(len(queries))
+
+    def meet(self, candidates: Side) -> Array:
+        """Returns the numbers of all candidates so far that may yet be someone's nearest."""
+        rows = np.flatnonzero(np.isin(self._queries.groups, candidates.groups))
+        self._best.improve(rows, self._search.nearest(self._queries[rows], candidates))
+        return self._best.numbers
+
+    def best(self) -> Best:
+        return self._best
+
+
+class _SeededFinder:
+    """Candidates come in no fixed order, so here a seed leads to all of them."""
+
+    def __init__(self, search: Search, queries: Side, seeder: "Seeder") -> None:
+        self._search, self._groups = search, queries.groups
+        self._lists = seeder.shortlists(queries, search.context.executor, only_earliest=False)
+
+    def meet(self, candidates: Side) -> Array:
+        self._lists.offer_sequences(candidates)
+        slots = self._lists.pending()
+        self._lists.align_all([(slots, candidates, self._lists.rows_in(slots))])
+        stops = self._groups.searchsorted(candidates.groups, "right")
+        self._search.count_pairs(int((stops - self._groups.searchsorted(candidates.groups)).sum()))
+        return self._lists.listed_numbers()
+
+    def best(self) -> Best:
+        return self._lists.best()
 
 
 @dataclass(frozen=True)
@@ -42,36 +78,54 @@ class Classifier:
     """Step k searches among the candidates in the cluster that step k - 1 reached."""
 
     search: Search
+    seeder: "Seeder | None"
     steps: Sequence[Candidates]
     depth: int  # of the path to report
 
     def classify(self, queries: Batch, last: bool) -> Matches:
         """`last` says that no more queries will follow."""
-        measure, path = self.search.measure, Path()
-        side = measure.prepare(
-            queries.ragged["data"], queries.fields[NUMBER], groups_at(queries, 0)
-        )
+        side, path = side_of(self.search.measure, queries, 0).after_everything(), Path()
         for level, candidates in enumerate(self.steps):
-            side = side.in_groups(path[leader_field(level)]) if level else side.after_everything()
-            depth = level + 1 if level + 1 < len(self.steps) else self.depth
-            matches = self._nearest(side, candidates.under(path, last), level, depth)
+            side = side.in_groups(path[leader_field(level)]) if level else side
+            rows = np.flatnonzero(side.groups != NOBODY)
+            rows = rows[np.argsort(side.groups[rows], kind="stable")]
+            reached = {name: leaders[rows] for name, leaders in path.items()}
+            best, known = Best.none(len(queries)), list[Batch]()
+            if len(rows):
+                found, known = self._nearest(side[rows], candidates.under(reached, last), level)
+                best.improve(rows, found)
+            matches = _matches(
+                best, known, level + 1 if level + 1 < len(self.steps) else self.depth
+            )
             path = matches.path
         return matches
 
-    def _nearest(self, queries: Side, pieces: Iterator[Batch], level: int, depth: int) -> Matches:
-        count = len(queries)
-        path = {name: np.empty(count, np.int64) for name in path_fields(depth)}
-        matches = Matches(Best.none(count), np.empty(count, object), path)
-        for batch in Batches(pieces, self.search.context.plan.share // 8):
-            numbers, groups = batch.fields[NUMBER], groups_at(batch, level)
-            rows = np.flatnonzero(np.isin(queries.groups, groups))
-            candidates = self.search.measure.prepare(batch.ragged["data"], numbers, groups)
-            found = self.search.nearest(queries[rows], candidates)
-            better = matches.best.improve(rows, found)
-            winners, which = np.unique(found.numbers[better], return_inverse=True)
-            order = np.argsort(numbers)
-            nearest = batch.only(["header"])[order[numbers.searchsorted(winners, sorter=order)]]
-            matches.ids[rows[better]] = np.array(nearest.ids(), object)[which]
-            for name, leaders in path.items():
-                leaders[rows[better]] = nearest.fields[name][which]
-        return matches
+    def _nearest(
+        self, queries: Side, pieces: Iterator[Batch], level: int
+    ) -> tuple[Best, list[Batch]]:
+        """Also gives the IDs and fields of the records found, among a few others."""
+        search, seeder, known = self.search, self.seeder, list[Batch]()
+        finder = _SeededFinder(search, queries, seeder) if seeder else _ExactFinder(search, queries)
+        for batch in Batches(pieces, search.context.plan.share // 8):
+            wanted = finder.meet(side_of(search.measure, batch, level))
+            new = _among(batch.only(["header"]), wanted)
+            kept = [_among(records, wanted) for records in known]
+            known = [Batch.concatenate([*kept, Batch(new.fields, {"id": Ragged.of(new.ids())})])]
+        return finder.best(), known
+
+
+def _among(records: Batch, numbers: Array) -> Batch:
+    return records[np.flatnonzero(np.isin(records.fields[NUMBER], numbers, kind="sort"))]
+
+
+def _matches(best: Best, known: list[Batch], depth: int) -> Matches:
+    count, found = len(best.numbers), best.numbers != NOBODY
+    path = {name: np.full(count, NOBODY) for name in path_fields(depth)}
+    ids = np.full(count, b"", object)
+    for records in known:
+        order = np.argsort(records.fields[NUMBER])
+        rows = order[records.fields[NUMBER].searchsorted(best.numbers[found], sorter=order)]
+        ids[found] = np.array(records.ragged["id"].tolist(), object)[rows]
+        for name, leaders in path.items():
+            leaders[found] = records.fields[name][rows]
+    return Matches(best, ids, path)

@@ -19,9 +19,10 @@ class Forecast:
         self._rate = 0.0  # new leaders per record, lately
         self._found = 0  # in this batch
 
-    def begin(self, batch_size: int, pairs_with_old_leaders: int) -> None:
-        self._found = 0
-        self._expect(batch_size, pairs_with_old_leaders, np.array([batch_size]))
+    def begin(self, batch_size: int, in_first_group: int, first_group: int) -> None:
+        self._found, state = 0, self._state
+        old_leaders = state.open_leaders if first_group == state.open_group else 0
+        self._expect(batch_size, in_first_group * old_leaders, np.array([batch_size]))
 
     def revise(self, batch_size: int, groups: Array, leads: Array, remain: Array) -> None:
         """After a round that found `leads` and leaves `remain` unsettled."""

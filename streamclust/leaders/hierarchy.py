@@ -2,22 +2,30 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from streamclust.batch import Batch, skip
+from streamclust.leaders.forecast import Forecast
 from streamclust.leaders.intake import Intake
 from streamclust.leaders.leader_pass import LeaderPass
+from streamclust.leaders.length_order import longest_first
 from streamclust.leaders.levels import run_key
+from streamclust.leaders.placers import ExactPlacer, Placer, SeededPlacer
 from streamclust.leaders.prototypes import Prototypes
-from streamclust.leaders.search import Search
+from streamclust.leaders.search import SEEDED_ADVICE, Search
 from streamclust.runtime.accountant import Line
-from streamclust.runtime.memory import Batches
 from streamclust.store.part import predict_writing
 from streamclust.store.runs import Sorter
 from streamclust.store.writer import StoreWriter
 
+if TYPE_CHECKING:
+    from streamclust.measures.shortlists import Seeder
+
 KEEP = ("deepest", "all", "prototypes")
 
+_SORTING_WORK = 0.3  # of reading a record for the length sort, beside placing it by seeds
 COMMIT_SECONDS = 5.0
 COMMIT_SPACING = 20  # times as long as the last commit took, so that commits never cost much
 
@@ -27,6 +35,7 @@ class Hierarchy:
     store: StoreWriter
     intake: Intake
     search: Search
+    seeders: "Sequence[Seeder]"  # one for each level, or none for an exact search
     thresholds: Sequence[float]
     keep: str
 
@@ -40,18 +49,48 @@ class Hierarchy:
 
     def build(self) -> None:
         """Carries on from wherever the manifest says that the store is."""
-        pieces = self.intake.unplaced()
+        if self._levels[0].finished:
+            self.intake.check()
         for level, state in enumerate(self._levels, 1):
             if not state.finished:
-                with self._context.progress.stage(f"level {level}"):
-                    self._build_level(level, pieces if level == 1 else self._input_of(level))
+                pieces = self._input_of(level) if level > 1 else self.intake.unplaced(self._sorted)
+                with self._stage(level):
+                    self._build_level(level, pieces)
+
+    def _sorted(self, pieces: Iterator[Batch]) -> Iterator[Batch]:
+        line = self._accountant.line("level 1", "length sort", "longest first")
+        return longest_first(
+            self._context.progress.counting(pieces, _SORTING_WORK), self.sorter, line
+        )
+
+    def _stage(self, level: int) -> AbstractContextManager[None]:
+        """Seeded search takes about as long for each record; an exact one has its forecast."""
+        name, records = f"level {level}", self._expected_records(level)
+        if not self.seeders:
+            return self._context.progress.stage(name, advice=SEEDED_ADVICE)
+        sorting = _SORTING_WORK if level == 1 and self.intake.by_length else 0
+        done = self._levels[level - 1].records
+        return self._context.progress.stage(name, lambda: records() * (1 + sorting) - done)
+
+    def _leader_pass(self, level: int) -> LeaderPass:
+        state, threshold, plan = self._levels[level - 1], self.thresholds[level - 1], self._plan
+        prototypes = Prototypes(
+            self.store, level, self._context, plan.piece if self.seeders else plan.share
+        )
+        placer: Placer
+        if self.seeders:
+            placer = SeededPlacer(
+                self.search, level, threshold, prototypes, self.seeders[level - 1]
+            )
+        else:
+            forecast = Forecast(self._context.progress, level, state, self._expected_records(level))
+            placer = ExactPlacer(self.search, level, threshold, prototypes, forecast)
+        return LeaderPass(level, threshold, self.search.measure, placer, prototypes, state)
 
     def _build_level(self, level: int, pieces: Iterator[Batch]) -> None:
         state = self._levels[level - 1]
-        prototypes = Prototypes(self.store, level, self._context)
-        threshold, expected = self.thresholds[level - 1], self._expected_records(level)
-        leader_pass = LeaderPass(level, threshold, self.search, prototypes, state, expected)
-        batches = Batches(pieces, self._plan.share, self._plan.buffer)
+        leader_pass = self._leader_pass(level)
+        prototypes, batches = leader_pass.prototypes, self._plan.batches(pieces)
         for batch in batches:
             if level == 1:
                 self.intake.took(batch)

@@ -1,14 +1,17 @@
 """The input as level 1 takes it, checked against what a store has taken before."""
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import IO
 
-from streamclust.batch import Batch
+from streamclust.batch import Batch, skip
 from streamclust.errors import StoreError
 from streamclust.readers.records import Fingerprint, Records
 from streamclust.store.manifest import Manifest
+
+ORDERS = ("input", "length")
 
 
 class OtherInputError(StoreError):
@@ -16,30 +19,56 @@ class OtherInputError(StoreError):
 
 
 class Intake:
+    """In input order a store depends on the records that it has taken; in length order, on all."""
+
     def __init__(
         self, records: Records, rejections: IO[bytes] | None, store: Path, manifest: Manifest
     ) -> None:
         self._pieces, self._store, self._manifest = records.read(rejections), store, manifest
+        self._state, self.by_length = manifest.levels[0], manifest.parameters["order"] == "length"
         self._fingerprint = Fingerprint()
         self.expected_count = records.expected_count
 
-    def unplaced(self) -> Iterator[Batch]:
-        """Read past the records that the store has, which must be the same, and give the rest."""
-        state = self._manifest.levels[0]
-        missing, rest = state.records, list[Batch]()
+    def check(self) -> None:
+        """Read as much as it takes to know that the input is the store's."""
+        if self.by_length:
+            deque(self._all(), maxlen=0)
+        else:
+            self._after_the_known()
+
+    def unplaced(self, sort: Callable[[Iterator[Batch]], Iterator[Batch]]) -> Iterator[Batch]:
+        """The records that the store still lacks, in their order of arrival."""
+        if self.by_length:
+            return skip(sort(self._all()), self._state.records)
+        return self._after_the_known()
+
+    def _all(self) -> Iterator[Batch]:
+        for piece in self._pieces:
+            self._fingerprint.add(piece)
+            yield piece
+        self._expect_same()
+        self._manifest.input_digest = self._fingerprint.digest()
+
+    def _after_the_known(self) -> Iterator[Batch]:
+        missing, rest = self._state.records, list[Batch]()
         while missing and (piece := next(self._pieces, None)) is not None:
             known = piece[:missing]
             self._fingerprint.add(known)
             missing, rest = missing - len(known), [piece[len(known) :]]
         pieces = filter(len, chain(rest, self._pieces))
-        same = not state.records or self._fingerprint.digest() == self._manifest.input_digest
-        if not same or (state.finished and next(pieces, None)):
+        self._expect_same(has_more=self._state.finished and bool(next(pieces, None)))
+        return pieces
+
+    def _expect_same(self, has_more: bool = False) -> None:
+        if has_more or (
+            self._state.records and self._fingerprint.digest() != self._manifest.input_digest
+        ):
             raise OtherInputError(
                 f"{self._store} was made from other records ({', '.join(self._manifest.inputs)}); "
                 "choose another output, or replace it with --force"
             )
-        return pieces
 
     def took(self, batch: Batch) -> None:
-        self._fingerprint.add(batch)
-        self._manifest.input_digest = self._fingerprint.digest()
+        if not self.by_length:
+            self._fingerprint.add(batch)
+            self._manifest.input_digest = self._fingerprint.digest()

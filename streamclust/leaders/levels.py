@@ -6,8 +6,10 @@ A cluster is named by its leader's number, and a record's path is its leaders fr
 import numpy as np
 
 from streamclust.batch import Array, Batch
+from streamclust.measures.measure import Measure, Side
 
 NUMBER = "number"  # a record's place in the order of arrival
+INPUT = "input"  # its place in the input, where that differs
 
 
 def leader_field(level: int) -> str:
@@ -30,3 +32,8 @@ def groups_at(batch: Batch, level: int) -> Array:
 
 def leader_rows(batch: Batch, level: int) -> Array:
     return np.flatnonzero(batch.fields[NUMBER] == batch.fields[leader_field(level)])
+
+
+def side_of(measure: Measure, batch: Batch, level: int) -> Side:
+    """The records, ready to be compared within their clusters at a level."""
+    return measure.prepare(batch.ragged["data"], batch.fields[NUMBER], groups_at(batch, level))

@@ -8,6 +8,8 @@ from streamclust.leaders.jobs import Job, Jobs
 from streamclust.measures.measure import Best, Measure, Side
 from streamclust.runtime.context import Context
 
+SEEDED_ADVICE = "--search seeded compares only records that share seeds, and is far faster"
+
 
 @dataclass
 class Search:
@@ -29,7 +31,9 @@ class Search:
         for job, found in executor.map(run, jobs):
             best.improve(order[job.records], found)
             start, stop, first, last = job.spans.T
-            pairs = int((stop - start) @ (last - first))
-            self.pairs += pairs
-            self.context.progress.advance(pairs)
+            self.count_pairs(int((stop - start) @ (last - first)))
         return best
+
+    def count_pairs(self, pairs: int) -> None:
+        self.pairs += pairs
+        self.context.progress.advance(pairs)

@@ -16,9 +16,29 @@ from streamclust.runtime.sizes import KIB
 
 ALPHABETS = ("protein", "dna")
 
-_DEFAULTS = {"protein": ("PAM250", 12, 2), "dna": ("NUC.4.4", 16, 4)}
+LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ*"  # a residue's code is its place here
+
+_DEFAULTS = {
+    ("protein", "score"): ("PAM250", 12, 2),
+    ("protein", "identity"): ("BLOSUM62", 12, 1),
+    ("dna", "score"): ("NUC.4.4", 16, 4),
+    ("dna", "identity"): ("NUC.4.4", 16, 4),
+}
 _GAPS = b"-."
-_COMPLEMENTS = str.maketrans("ACGTUMRWSYKVHDBN", "TGCAAKYWSRMBDHVN")
+COMPLEMENTS = str.maketrans("ACGTUMRWSYKVHDBN", "TGCAAKYWSRMBDHVN")
+
+
+def _has_marks(text: bytes) -> bool:
+    return any(mark in text for mark in b"*" + _GAPS)
+
+
+def bare_residues(residues: Ragged) -> list[bytes]:
+    """As they are compared: in upper case, without gaps and final stops."""
+    text = residues.values.tobytes()
+    items = Ragged(np.frombuffer(text.upper(), np.uint8), residues.offsets).tolist()
+    return (
+        [item.translate(None, _GAPS).rstrip(b"*") for item in items] if _has_marks(text) else items
+    )
 
 
 def judge_alphabet(residues: bytes) -> str:
@@ -48,9 +68,13 @@ class ScoringScheme:
 
     @staticmethod
     def of(
-        alphabet: str, matrix: str | None, gap_open: int | None, gap_extend: int | None
+        alphabet: str,
+        matrix: str | None,
+        gap_open: int | None,
+        gap_extend: int | None,
+        measure: str = "score",
     ) -> "ScoringScheme":
-        usual_matrix, usual_open, usual_extend = _DEFAULTS[alphabet]
+        usual_matrix, usual_open, usual_extend = _DEFAULTS[alphabet, measure]
         matrix = (matrix or usual_matrix).upper()
         gap_open = usual_open if gap_open is None else gap_open
         gap_extend = usual_extend if gap_extend is None else gap_extend
@@ -71,34 +95,42 @@ class ScoringScheme:
     def from_parameters(parameters: Mapping[str, Any]) -> "ScoringScheme":
         return ScoringScheme(*(parameters[field.name] for field in fields(ScoringScheme)))
 
+    @property
+    def strands(self) -> int:
+        return 2 if self.alphabet == "dna" else 1
+
     @cached_property
     def matrix(self) -> ScoringMatrix:
-        """Without the stop symbol, which is scored as an unknown residue."""
-        matrix = ScoringMatrix.from_name(self.scoring_matrix)
-        return matrix.shuffle(matrix.alphabet.replace("*", ""))
+        return ScoringMatrix.from_name(self.scoring_matrix)
+
+    @cached_property
+    def stand_ins(self) -> str:
+        """For each code, the matrix's letter that scores for it."""
+        known, unknown = self.matrix.alphabet.replace("*", ""), "N" if self.strands == 2 else "X"
+        return "".join(letter if letter in known else unknown for letter in LETTERS)
 
     @cached_property
     def scores(self) -> Array:
-        return np.array(self.matrix).astype(np.int64)
+        rows = [self.matrix.alphabet.index(letter) for letter in self.stand_ins]
+        return np.array(self.matrix).astype(np.int64)[rows][:, rows]
 
     @cached_property
     def _code_of_byte(self) -> bytes:
-        letters = self.matrix.alphabet
-        codes = {letter: code for code, letter in enumerate(letters)}
+        codes = {letter: code for code, letter in enumerate(LETTERS)}
         if self.alphabet == "dna":
             codes["U"] = codes["T"]
-        unknown = codes["N" if self.alphabet == "dna" else "X"]
-        return bytes(codes.get(chr(byte).upper(), unknown) for byte in range(256))
+        return bytes(codes.get(chr(byte).upper(), 0) for byte in range(256))
 
     @cached_property
     def complement_of_code(self) -> bytes:
-        complements: bytes = self.matrix.alphabet.translate(_COMPLEMENTS).encode()
-        return complements.translate(self._code_of_byte).ljust(256, b"\0")
+        return (
+            LETTERS.translate(COMPLEMENTS).encode().translate(self._code_of_byte).ljust(256, b"\0")
+        )
 
     def encode(self, residues: Ragged) -> tuple[bytes, Array]:
-        """Codes and lengths for comparison: without gaps and final stops."""
+        """Codes and lengths for comparison."""
         text = residues.values.tobytes()
-        if not any(mark in text for mark in b"*" + _GAPS):
+        if not _has_marks(text):
             return text.translate(self._code_of_byte), residues.lengths
-        bare = [item.translate(None, _GAPS).rstrip(b"*") for item in residues.tolist()]
+        bare = bare_residues(residues)
         return b"".join(bare).translate(self._code_of_byte), np.array(list(map(len, bare)))

@@ -13,11 +13,11 @@ ENGINES = ("auto", "vector", "pyopal")
 _CELLS_WORTH_COMPILING = 2e9  # pyopal is through these by the time that Numba has loaded
 
 
-def compiler_shortfall(cap: Cap) -> int:
+def compiler_shortfall(cap: Cap, aligning: bool = False) -> int:
     """How far the cap is from holding a first compilation. Numba loads SciPy if it finds it."""
-    if "streamclust.measures.vector_engine" in sys.modules:
+    if f"streamclust.measures.{'shortlists' if aligning else 'vector_engine'}" in sys.modules:
         return 0
-    return max((200 if find_spec("scipy") else 175) * MIB - cap.free(), 0)
+    return max((175 + 20 * aligning + 20 * bool(find_spec("scipy"))) * MIB - cap.free(), 0)
 
 
 def load_engine(choice: str, scheme: ScoringScheme, cap: Cap, cells: float) -> Engine:

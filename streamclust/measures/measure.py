@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from streamclust.batch import Array, Ragged, Rows
+from streamclust.batch import Array, Ragged, Rows, group_bounds
 from streamclust.runtime.memory import Needs
 
 NOBODY = -1
@@ -28,12 +28,19 @@ class Side:
         columns = self.starts, self.lengths, self.numbers, self.groups
         return Side(self.values, *(column[rows] for column in columns))
 
+    @property
+    def longest(self) -> int:
+        return int(self.lengths.max(initial=0))
+
     def in_groups(self, groups: Array) -> "Side":
         return replace(self, groups=groups)
 
     def after_everything(self) -> "Side":
         """As queries, which may match a candidate of any number."""
         return replace(self, numbers=np.full(len(self), np.iinfo(np.int64).max))
+
+
+NO_SIDE = Side(np.empty(0, np.uint8), *np.empty((4, 0), np.int64))
 
 
 class Best(NamedTuple):
@@ -55,12 +62,21 @@ class Best(NamedTuple):
         self.numbers[rows[better]] = found.numbers[better]
         return better
 
+    def improve_by_any(self, rows: Array, found: "Best") -> None:
+        """As `improve`, where a row may have several finds."""
+        order = np.lexsort((found.numbers, -found.closeness, rows))
+        best = order[group_bounds(rows[order])[:-1]]
+        self.improve(rows[best], Best(found.closeness[best], found.numbers[best]))
+
 
 class Measure(Protocol):
     name: str  # of its column in the tables
     engine: str
     needs: Needs
     work_per_second: float  # roughly, in products of lengths: it sizes the threads' jobs
+
+    def working_memory(self, lengths: Array) -> Array:
+        """Per record, the bytes that `prepare` takes."""
 
     def prepare(self, data: Ragged, numbers: Array, groups: Array) -> Side: ...
 
@@ -75,6 +91,8 @@ class Measure(Protocol):
         """Each record's closeness to itself."""
 
     def passes(self, closeness: Array, threshold: float) -> Array: ...
+
+    def lowest_passing(self, threshold: float) -> float: ...
 
     def may_pass(self, records: Side, threshold: float) -> Array:
         """False only for records that provably pass with no other."""

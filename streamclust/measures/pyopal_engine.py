@@ -25,7 +25,7 @@ class PyopalEngine:
             scheme.matrix, gap_open=scheme.gap_open, gap_extend=scheme.gap_extend
         )
         self._alphabet = scheme.matrix.alphabet
-        self._letter_of_code = self._alphabet.encode().ljust(256)
+        self._letter_of_code = scheme.stand_ins.encode().ljust(256)
         self._giant_lock = threading.Lock()
         # A thread also holds one job's sequences and results.
         self.needs = Needs(_PER_QUERY_RESIDUE * longest, _PER_QUERY_RESIDUE * _GIANT + 4 * MIB)

@@ -115,7 +115,7 @@ class IndexedFasta:
     def fetch(self, wanted: Callable[[Sequence[bytes]], Array], at_once: int) -> Iterator[Batch]:
         """The records whose names `wanted` marks, in the file's order."""
         entries, end = (
-            _entries(Source(self._source.index, "utf-8"), self._line.index or self._line),
+            _entries(Source(self._source.index, "utf-8"), self._line.paying_for("index")),
             0,
         )
         with closing(_Blocks(self._source.name, self._line)) as file:

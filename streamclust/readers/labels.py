@@ -99,7 +99,7 @@ class Labels:
                     f"{self._name}, line {number}: {len(cells)} cells where {width} are expected; "
                     "quote a label that holds the separator"
                 )
-            if max(id_at, label_at) < len(cells) <= width and cells[label_at]:
+            if max(id_at, label_at) < len(cells) <= width and cells[label_at] and cells[id_at]:
                 in_table = True
                 yield (
                     number,

@@ -6,11 +6,12 @@ count themselves. So each level below the first costs one sort, and input order 
 """
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
 from streamclust.batch import Batch, Ragged
-from streamclust.leaders.levels import NUMBER, leader_field, leader_rows
+from streamclust.leaders.levels import INPUT, NUMBER, leader_field, leader_rows
 from streamclust.results import tsv
 from streamclust.runtime.accountant import Line
 from streamclust.store.runs import Sorter
@@ -44,7 +45,8 @@ def assignments(
     pieces = with_leader_ids(ids_for_headers(deepest), 1)
     for level in range(2, depth + 1):
         pieces = with_leader_ids(sorter.sort(pieces, [leader_field(level), NUMBER], line), level)
-    return sorter.sort(pieces, [NUMBER], line)
+    first = next(pieces)
+    return sorter.sort(chain([first], pieces), [INPUT if INPUT in first.fields else NUMBER], line)
 
 
 def clusters_table(rows: Iterable[Batch], levels: Sequence[int], measure: str) -> Iterator[bytes]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamclust.batch import Array, Batch, cut
 from streamclust.leaders.classifier import Matches
-from streamclust.measures.measure import Measure
+from streamclust.measures.measure import NOBODY, Measure
 from streamclust.readers.labels import Labels
 from streamclust.results import tsv
 from streamclust.results.evaluation import Evaluation
@@ -41,7 +41,10 @@ class MatchesTable:
                 passes = self.measure.passes(closeness, self.threshold)
                 self.passing += int(passes.sum())
                 columns.append(np.where(passes, b"true", b"false").tolist())
-            columns += [numbers[some].tolist() for numbers in clusters]
+            found = matches.best.numbers[some] != NOBODY
+            columns += [
+                np.where(found, ranks[some].astype(bytes), b"").tolist() for ranks in clusters
+            ]
             if self.labels:
                 columns.append(self.labels.of(nearest))
                 self.without_label += columns[-1].count(b"")

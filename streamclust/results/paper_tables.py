@@ -45,7 +45,7 @@ class Trial:
         clusters = training["clusters"]
         return {
             "method": self.method,
-            "score": ",".join(f"{threshold:g}" for threshold in self.thresholds),
+            "thresholds": ",".join(f"{threshold:g}" for threshold in self.thresholds),
             "case": (self.training or self.testing)["io"]["case"],
             "buffer": self.buffer,
             "block_size": self.testing["io"]["block_size"],
@@ -68,11 +68,11 @@ def trials_table(rows: Sequence[Mapping[str, Any]]) -> Iterator[bytes]:
 
 
 def _name(row: Mapping[str, Any]) -> list[str]:
-    return [METHODS[row["method"]].paper_name, row["score"] or "-"]
+    return [METHODS[row["method"]].paper_name, row["thresholds"] or "-"]
 
 
 def _accuracy_table(rows: Sequence[Mapping[str, Any]]) -> list[str]:
-    head = "algorithm score leaders subleaders train_s test_s accuracy comparisons"
+    head = "algorithm thresholds leaders subleaders train_s test_s accuracy comparisons"
     table: list[Sequence[object]] = [[name.replace("_", " ") for name in head.split()]]
     for row in rows:
         seconds = (f"{row[f'{phase}_seconds']:.2f}" for phase in ("training", "testing"))
@@ -83,7 +83,15 @@ def _accuracy_table(rows: Sequence[Mapping[str, Any]]) -> list[str]:
 
 
 def _io_table(rows: Sequence[Mapping[str, Any]], phase: str) -> list[str]:
-    head = ["algorithm", "score", phase, "predicted", "measured", "extras predicted", "measured"]
+    head = [
+        "algorithm",
+        "thresholds",
+        phase,
+        "predicted",
+        "measured",
+        "extras predicted",
+        "measured",
+    ]
     keys = [
         f"{phase}_{kind}_{how}"
         for kind in ("blocks", "extra_blocks")

@@ -47,15 +47,24 @@ def records_line(stats: Mapping[str, Any], verb: str, rejections: str) -> str:
     return f"{line} (see {rejections})" if stats["rejected"] else line
 
 
+def rule(measure: str, threshold: float) -> str:
+    return f"{measure} {'>' if measure == 'score' else '>='} {threshold:g}"
+
+
 def scoring_line(parameters: Mapping[str, Any]) -> str:
-    return "{alphabet}, {scoring_matrix}, gaps {gap_open}/{gap_extend}".format_map(parameters)
+    line = "{alphabet}, {scoring_matrix}, gaps {gap_open}/{gap_extend}".format_map(parameters)
+    line += f", coverage {parameters['coverage']:g}" if parameters.get("coverage") else ""
+    line += ", longest first" if parameters.get("order") == "length" else ""
+    return line + (", seeded search" if parameters.get("search") == "seeded" else "")
 
 
 def clustering_summary(parameters: Mapping[str, Any], stats: Mapping[str, Any]) -> str:
     lines = [f"{records_line(stats, 'clustered', 'rejected.tsv')}; {scoring_line(parameters)}"]
     levels = zip(parameters["thresholds"], stats["clusters"], stats["alone"], strict=True)
     for level, (threshold, clusters, alone) in enumerate(levels, 1):
-        lines.append(f"level {level}, score > {threshold:g}: {counted(clusters, 'cluster')}")
+        lines.append(
+            f"level {level}, {rule(parameters['measure'], threshold)}: {counted(clusters, 'cluster')}"
+        )
         if alone:
             lines[-1] += f" ({alone:,} cannot pass even against themselves, and stand alone)"
     lines.append(resources_line(stats))
@@ -83,7 +92,7 @@ def classification_summary(stats: Mapping[str, Any], rejections: str) -> str:
     if "threshold" in stats:
         failing = stats["records"] - stats["passing"]
         lines.append(
-            f"score > {stats['threshold']:g}: {stats['passing']:,} pass, {failing:,} do not"
+            f"{rule(stats['measure'], stats['threshold'])}: {stats['passing']:,} pass, {failing:,} do not"
         )
     if stats.get("without_label"):
         lines.append(f"{stats['without_label']:,} got no label: their nearest record has none")

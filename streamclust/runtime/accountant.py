@@ -1,6 +1,6 @@
 """The I/O report: blocks counted where they move, beside blocks predicted from sizes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypedDict
 
 from streamclust.runtime import system
@@ -33,12 +33,15 @@ class Line:
     """One term of the cost model. Only the lowest layer counts; its callers predict."""
 
     block_size: int
-    index: "Line | None" = None  # where parts' indexes are charged, if not here
+    apart: "dict[str, Line]" = field(default_factory=dict)  # arrays that other lines pay for
     read: int = 0
     written: int = 0
     predicted: int = 0
     bytes_read: int = 0
     bytes_written: int = 0
+
+    def paying_for(self, array: str) -> "Line":
+        return self.apart.get(array, self)
 
     def count_read(self, blocks: int, size: int) -> None:
         self.read += blocks
@@ -64,7 +67,7 @@ class Accountant:
     def paper_line(self, phase: str, term: str, what: str) -> Line:
         """A term of the paper's, which knows records but no index to them."""
         line = self.line(phase, term, what)
-        line.index = self.line(phase, "index", "record lengths and assignments")
+        line.apart["index"] = self.line(phase, "index", "record lengths and assignments")
         return line
 
     def metadata(self) -> Line:

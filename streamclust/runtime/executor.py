@@ -1,5 +1,6 @@
 """Runs independent jobs on worker threads."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, as_completed, wait
 from itertools import chain, islice
@@ -28,6 +29,20 @@ class Executor:
                 yield from (future.result() for future in done)
             running.add(self._pool.submit(function, job))
         yield from (future.result() for future in as_completed(running))
+
+    def map_in_order(
+        self, function: Callable[[Job], Result], jobs: Iterable[Job]
+    ) -> Iterator[Result]:
+        if self.workers == 1:
+            yield from map(function, jobs)
+            return
+        running: deque[Future[Result]] = deque()
+        for job in jobs:
+            running.append(self._pool.submit(function, job))
+            if len(running) > 2 * self.workers:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
 
     def close(self) -> None:
         self._pool.shutdown(cancel_futures=True)

@@ -1,9 +1,11 @@
 """The memory cap, and how it is shared out."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
-from streamclust.batch import RECORD_OVERHEAD, Batch
+import numpy as np
+
+from streamclust.batch import RECORD_OVERHEAD, Array, Batch
 from streamclust.errors import UsageError
 from streamclust.runtime import system
 from streamclust.runtime.sizes import KIB, MIB, blocks_in, format_size
@@ -15,6 +17,9 @@ _LEAST_SHARE = 2 * MIB
 _SLACK = 16 * MIB
 # Blocks that a part being written and a part being read hold back.
 _BLOCKS_IN_FLIGHT = 16
+# A batch with all that comparing it takes; and with those, a merge and the pieces in transit.
+_BATCH_SHARES, _SHARES = 3.2, 4.6
+_PER_RECORD = 300  # the arrays that a search makes
 
 
 @dataclass(frozen=True)
@@ -54,10 +59,9 @@ class Needs:
 
     fixed: int = 0
     per_thread: int = 0
-    copies: int = 1  # of a batch's data, in the form that the measure compares
 
-    def and_fixed(self, more: int) -> "Needs":
-        return Needs(self.fixed + more, self.per_thread, self.copies)
+    def __add__(self, other: "Needs") -> "Needs":
+        return Needs(self.fixed + other.fixed, self.per_thread + other.per_thread)
 
 
 @dataclass(frozen=True)
@@ -65,10 +69,24 @@ class MemoryPlan:
     share: int  # the footprint of one batch; the held leaders and a merge get as much each
     buffer: int  # the most record data in one batch
     threads: int
+    working_memory: Callable[[Array], Array] = np.zeros_like  # per record, from its length
+
+    def weights(self, sizes: Array, lengths: Array) -> Array:
+        """What records count for in a batch that is to be compared."""
+        working = (sizes + self.working_memory(lengths) + _PER_RECORD) / _BATCH_SHARES
+        weights: Array = np.maximum(sizes + RECORD_OVERHEAD, working)
+        return weights
+
+    def batches(self, pieces: Iterable[Batch]) -> "Batches":
+        def weigh(piece: Batch) -> Array:
+            return self.weights(piece.sizes(), piece.ragged["data"].lengths)
+
+        return Batches(pieces, self.share, self.buffer, weigh)
 
     def holds(self, nbytes: int, records: int) -> bool:
-        """Whether they make one batch, which is the paper's case 1."""
-        return nbytes <= self.buffer and nbytes + RECORD_OVERHEAD * records <= self.share
+        """Whether such records, if all alike, make one batch, which is the paper's case 1."""
+        mean = np.array(nbytes // max(records, 1))
+        return nbytes <= self.buffer and bool(records * self.weights(mean, mean) <= self.share)
 
     @property
     def piece(self) -> int:
@@ -80,28 +98,36 @@ def plan_memory(
     cap: Cap, needs: Needs, block_size: int, buffer: int | None, threads: int | None
 ) -> MemoryPlan:
     """Share out what is free now, so load all code first."""
-    # A batch, its copies, the held leaders, a merge, and pieces in transit.
-    shares = 3.6 + needs.copies
     free = cap.free() - _SLACK - needs.fixed - _BLOCKS_IN_FLIGHT * block_size
-    least = int(shares * max(_LEAST_SHARE, 8 * block_size))
+    least = int(_SHARES * max(_LEAST_SHARE, 8 * block_size))
     if threads is None:
         affordable = (free - least) // 2 // max(needs.per_thread, 1)
         threads = max(1, min(system.usable_cpus(), affordable))
     free -= threads * needs.per_thread
     if free < least:
         raise cap.refusal(least - free, f"{threads} threads" if threads > 1 else "this job")
-    share = int(free / shares)
+    share = int(free / _SHARES)
     if not cap.chosen:
         share = min(share, max(_HELPFUL_SHARE, 8 * block_size, 2 * (buffer or 0)))
     return MemoryPlan(share, min(buffer or share, share), threads)
 
 
-class Batches:
-    """Pieces regrouped into batches that fill the plan. Drop each batch before taking the next."""
+def _footprints(piece: Batch) -> Array:
+    return piece.sizes() + RECORD_OVERHEAD
 
-    def __init__(self, pieces: Iterable[Batch], share: int, buffer: int | None = None) -> None:
+
+class Batches:
+    """Pieces regrouped into batches that fill a share. Drop each batch before taking the next."""
+
+    def __init__(
+        self,
+        pieces: Iterable[Batch],
+        share: int,
+        buffer: int | None = None,
+        weigh: Callable[[Batch], Array] = _footprints,
+    ) -> None:
         self._pieces = filter(len, pieces)
-        self._share, self._buffer = share, buffer or share
+        self._share, self._buffer, self._weigh = share, buffer or share, weigh
         self._next: Batch | None = None
         self.exhausted = False  # the batch just taken was the last
 
@@ -118,16 +144,15 @@ class Batches:
         taken: list[Batch] = []
         share, buffer = self._share, self._buffer
         while piece := self._next or next(self._pieces, None):
-            self._next = None
-            if piece.footprint > share or piece.nbytes > buffer:
-                sizes = piece.sizes()
-                fits = (sizes.cumsum() <= buffer) & ((sizes + RECORD_OVERHEAD).cumsum() <= share)
+            self._next, weights = None, self._weigh(piece).cumsum()
+            if weights[-1] > share or piece.nbytes > buffer:
+                fits = (piece.sizes().cumsum() <= buffer) & (weights <= share)
                 count = max(int(fits.sum()), 0 if taken else 1)
                 if count < len(piece):
                     self._next = piece[count:]
                     return [*taken, piece[:count]]
             taken.append(piece)
-            share, buffer = share - piece.footprint, buffer - piece.nbytes
+            share, buffer = share - weights[-1], buffer - piece.nbytes
         self.exhausted = True
         if not taken:
             raise StopIteration

@@ -22,7 +22,7 @@ def rows_per_block(row_bytes: int, block_size: int) -> int:
 
 
 def line_for(array: str, line: Line) -> Line:
-    return line.index if line.index and array in (INDEX, FENCES) else line
+    return line.paying_for(INDEX if array == FENCES else array)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ from streamclust.store.part import FENCES, INDEX, Part, line_for
 
 def sortable(columns: Sequence[Array]) -> Array:
     """One value per row that orders as the row of non-negative integers does."""
+    if len(columns) == 1:
+        return columns[0].astype(np.int64)
     table = np.column_stack(columns).astype(">u8")
     return table.view(f"S{8 * len(columns)}").ravel()
 
@@ -59,12 +61,21 @@ class PartReader:
         """
         places = [self._part.columns.index(name) for name in key]
         chunk, rows = self._shapes[INDEX].chunk, self._part.rows
+        found: list[Array] = []  # index rows, then their offsets; sparse ones are gathered first
         for block, starts in self._blocks_holding(places, wanted):
             line_for(INDEX, self._line).predict(1)
             index = self._read(INDEX, block * chunk, min((block + 1) * chunk, rows))
-            chosen = _among(sortable(list(index.T[places])), wanted)
-            offsets = self._offsets(index, starts)[:-1]
-            yield from self._pieces(index[chosen], offsets[chosen], footprint, predict=True)
+            chosen = _among(sortable([index[:, place] for place in places]), wanted)
+            found.append(np.hstack([index[chosen], self._offsets(index, starts)[:-1][chosen]]))
+            if sum(map(len, found)) * RECORD_OVERHEAD >= footprint or len(found) > 256:
+                yield from self._selected(found, footprint)
+        if found:
+            yield from self._selected(found, footprint)
+
+    def _selected(self, found: list[Array], footprint: int) -> Iterator[Batch]:
+        index, offsets = np.hsplit(np.vstack(found), [len(self._part.columns)])
+        found.clear()
+        return self._pieces(index, offsets.astype(np.int64), footprint, predict=True)
 
     def _blocks_holding(self, places: list[int], wanted: Array) -> Iterator[tuple[int, Array]]:
         """The index blocks that may hold a wanted key, with the offsets at which they start."""
@@ -109,7 +120,7 @@ class PartReader:
         chunk, starts, lengths = self._shapes[name].chunk, starts[lengths > 0], lengths[lengths > 0]
         stops = np.append(self._predicted_up_to[name], -(-(starts + lengths) // chunk))
         blocks = stops[1:] - np.maximum(starts // chunk, stops[:-1])
-        self._line.predict(int(blocks.sum()))
+        line_for(name, self._line).predict(int(blocks.sum()))
         self._predicted_up_to[name] = int(stops[-1])
 
     def _fetch(self, name: str, starts: Array, lengths: Array) -> Ragged:

@@ -1,14 +1,18 @@
 """Sorted runs: merging them, in rounds if they are many, and sorting by way of them."""
 
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 from streamclust.batch import Batch
 from streamclust.runtime.accountant import Line
 from streamclust.runtime.memory import Batches, MemoryPlan
 from streamclust.runtime.sizes import KIB
 from streamclust.store.folder import PartFolder
+from streamclust.store.ordering import Order, order_of
 from streamclust.store.part import Part, predict_scanning, predict_writing
 
 SCRATCH = "scratch"
@@ -29,24 +33,20 @@ def merge_schedule(runs: int, fan_in: int) -> list[int]:
 class _Window:
     """The records of one run that are in memory."""
 
-    def __init__(self, pieces: Iterator[Batch], key: Sequence[str]) -> None:
-        self._pieces, self._key = pieces, key
+    def __init__(self, pieces: Iterator[Batch], order: Order) -> None:
+        self._pieces, self._order = pieces, order
         self._hold(next(pieces))
         self._low = self._records.footprint // 2
 
     def _hold(self, records: Batch) -> None:
         self._records = records
-        self.first, self.last = (
-            tuple(records.fields[name][row].item() for name in self._key) if records else ()
-            for row in (0, -1)
-        )
+        ends = (0, len(records) - 1)
+        self.first, self.last = (self._order.key(records, row) if records else () for row in ends)
 
-    def take_through(self, limit: tuple[float, ...]) -> Batch:
-        start, stop = 0, len(self._records)
-        for name, value in zip(self._key, limit, strict=True):
-            column = self._records.fields[name][start:stop]
-            stop = start + int(column.searchsorted(value, "right"))
-            start += int(column.searchsorted(value))
+    def take_through(self, limit: tuple[Any, ...]) -> Batch:
+        stop = len(self._records)
+        if self.last > limit:
+            stop = bisect_right(range(stop), limit, key=partial(self._order.key, self._records))
         taken, rest = self._records[:stop], self._records[stop:]
         # Topping up early keeps every window full, so that each step moves many records.
         if rest.footprint <= self._low and (piece := next(self._pieces, None)):
@@ -56,10 +56,8 @@ class _Window:
         return taken
 
 
-def _merge_streams(
-    streams: list[Iterator[Batch]], key: Sequence[str], piece: int
-) -> Iterator[Batch]:
-    windows = [_Window(stream, key) for stream in streams]
+def _merge_streams(streams: list[Iterator[Batch]], order: Order, piece: int) -> Iterator[Batch]:
+    windows = [_Window(stream, order) for stream in streams]
     while windows := [window for window in windows if window.first]:
         limit = min(window.last for window in windows)  # nothing unread sorts before it
         taken = [window.take_through(limit) for window in windows if window.first <= limit]
@@ -68,7 +66,7 @@ def _merge_streams(
         else:
             records = Batch.concatenate(taken)
             del taken
-            yield from records.pieces(piece, records.order_by(key))
+            yield from records.pieces(piece, order.rows(records))
             del records
 
 
@@ -91,7 +89,7 @@ class Sorter:
         self,
         folder: PartFolder,
         runs: Sequence[Part],
-        key: Sequence[str],
+        key: Order | Sequence[str],
         line: Line,
         rounds_line: Line,
         ragged: Sequence[str] | None = None,
@@ -110,7 +108,7 @@ class Sorter:
             room = self.plan.share // len(sources) - self._reader_cost(runs, line.block_size)
             window = min(max(room // _WINDOW_COPIES, _LEAST_WINDOW), self.plan.piece)
             streams = [home.scan(run, payer, window, names) for home, run, payer in sources]
-            yield from _merge_streams(streams, key, self.plan.piece)
+            yield from _merge_streams(streams, order_of(key), self.plan.piece)
             self.scratch.remove(run for _, run, _ in sources if run.name.startswith(SCRATCH))
 
         waiting = deque((folder, run, line) for run in runs)
@@ -119,11 +117,13 @@ class Sorter:
             waiting.append((self.scratch, self._write(pieces, key, rounds_line), rounds_line))
         yield from merged(list(waiting))
 
-    def sort(self, pieces: Iterable[Batch], key: Sequence[str], line: Line) -> Iterator[Batch]:
+    def sort(
+        self, pieces: Iterable[Batch], key: Order | Sequence[str], line: Line
+    ) -> Iterator[Batch]:
         """Records in the order of `key`. What fits one share never touches the disk."""
         batches, runs = Batches(pieces, self.plan.share), list[Part]()
         for batch in batches:
-            ordered = batch.pieces(self.plan.piece, batch.order_by(key))
+            ordered = batch.pieces(self.plan.piece, order_of(key).rows(batch))
             del batch
             if batches.exhausted and not runs:
                 yield from ordered
@@ -133,5 +133,7 @@ class Sorter:
             predict_writing(runs, line)
             yield from self.merge(self.scratch, runs, key, line, line)
 
-    def _write(self, pieces: Iterable[Batch], key: Sequence[str], line: Line) -> Part:
-        return self.scratch.write(self.scratch.unused_name(SCRATCH), pieces, key, line)
+    def _write(self, pieces: Iterable[Batch], key: Order | Sequence[str], line: Line) -> Part:
+        return self.scratch.write(
+            self.scratch.unused_name(SCRATCH), pieces, [order_of(key).leading], line
+        )

@@ -46,7 +46,7 @@ def test_every_combination_is_swept(families, tmp_path):
         {"buffer": ["20K", "1M"], "block_size": [512, 1024]},
     )
     result = streamclust.experiment(families, tmp_path, score=score, test=families, **sizes)
-    trials = [(row["method"], row["score"]) for row in result.rows]
+    trials = [(row["method"], row["thresholds"]) for row in result.rows]
     assert trials == 4 * [
         ("nnc", ""),
         *zip(METHODS[1:], ["90", "90", "90,200", "90,200"], strict=True),

@@ -43,11 +43,6 @@ class Workspace(NamedTuple):
     everyone: Array  # 0, 1, 2, ...
 
 
-def _aligned(size: int) -> Array:
-    raw = np.empty(size + VECTOR_BYTES, np.uint8)
-    return raw[-raw.ctypes.data % VECTOR_BYTES :][:size]
-
-
 def _edge_size(longest: int) -> int:
     return max(2 * LONGEST_DOWN * VECTOR_BYTES, 8 * (longest + VECTOR_BYTES))
 
@@ -58,10 +53,13 @@ def workspace_size(longest: int) -> int:
 
 def new_workspace(longest: int) -> Workspace:
     """For sequences of up to `longest` residues. The kernels take turns, so they share the edge."""
-    edge, striped = _aligned(_edge_size(longest)), _aligned(longest + 2 * VECTOR_BYTES)
+    edge, striped = (
+        v.aligned_bytes(_edge_size(longest)),
+        v.aligned_bytes(longest + 2 * VECTOR_BYTES),
+    )
     sizes = (TILE_SEQUENCES, CODES * COLUMNS, 1)
-    vectors = [edge, *(_aligned(size * VECTOR_BYTES) for size in sizes)]
-    codes = _aligned((COLUMNS + 1) * VECTOR_BYTES)
+    vectors = [edge, *(v.aligned_bytes(size * VECTOR_BYTES) for size in sizes)]
+    codes = v.aligned_bytes((COLUMNS + 1) * VECTOR_BYTES)
     holders = np.empty((3, VECTOR_BYTES), np.int64)
     narrow, wide = (
         Lanes._make([*(array.view(dtype) for array in vectors), codes, *holders])

@@ -11,6 +11,7 @@ import numpy as np
 from streamclust.batch import Array
 from streamclust.measures.kernels import vectors as v
 from streamclust.measures.kernels.jit import subroutine
+from streamclust.measures.measure import Side
 
 CODES = 32  # the score table is CODES x CODES
 PAD = CODES - 1  # fills lanes past a sequence's end, and scores below zero against everything
@@ -31,6 +32,16 @@ class Sequences(NamedTuple):
     starts: Array
     lengths: Array
     numbers: Array
+
+
+def scoring_of(scores: Array, gap_open: int, gap_extend: int) -> Scoring:
+    table = np.full((CODES, CODES), -100, np.int8)
+    table[: len(scores), : len(scores)] = scores
+    return Scoring(table.ravel(), len(scores), int(table.max()), gap_open, gap_extend)
+
+
+def sequences_of(side: Side) -> Sequences:
+    return Sequences(side.values, side.starts, side.lengths, side.numbers)
 
 
 class Lanes(NamedTuple):

@@ -7,17 +7,24 @@ make a vector from nothing take `like`, an array whose element type they copy.
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
+from streamclust.batch import Array
 from streamclust.measures.kernels.jit import CPU_FEATURES
 
 VECTOR_BYTES = 64 if "+avx512bw" in CPU_FEATURES else 32 if "+avx2" in CPU_FEATURES else 16
 
 _BYTE, _INDEX = ir.IntType(8), ir.IntType(32)
 _X86_SHUFFLES = {16: "ssse3.pshuf.b.128", 32: "avx2.pshuf.b", 64: "avx512.pshuf.b.512"}
+
+
+def aligned_bytes(size: int) -> Array:
+    raw = np.empty(size + VECTOR_BYTES, np.uint8)
+    return raw[-raw.ctypes.data % VECTOR_BYTES :][:size]
 
 
 class Vector(types.Type):
@@ -111,6 +118,12 @@ def _named(name: str) -> Any:
 
 add = _lanewise(lambda builder, _, a, b: builder.add(a, b))
 subtract = _lanewise(lambda builder, _, a, b: builder.sub(a, b))
+multiply = _lanewise(lambda builder, _, a, b: builder.mul(a, b))
+xor = _lanewise(lambda builder, _, a, b: builder.xor(a, b))
+shift_left = _lanewise(lambda builder, _, a, b: builder.shl(a, b))
+shift_right = _lanewise(lambda builder, _, a, b: builder.lshr(a, b))
+# Every lane down by one; the second vector's first enters at the top.
+shift_down = _lanewise(lambda builder, v, a, b: _permute(builder, a, b, [*range(1, v.lanes + 1)]))
 add_saturating, subtract_saturating = _named("sadd.sat"), _named("ssub.sat")
 maximum, minimum = _named("smax"), _named("smin")
 
@@ -128,18 +141,47 @@ def _reduction(name: str) -> Any:
 highest, lowest = _reduction("smax"), _reduction("smin")
 
 
+def _shifted_up(builder: Any, value: Any, distance: int) -> Any:
+    lanes = value.type.count
+    sources = [lane - distance if lane >= distance else lanes for lane in range(lanes)]
+    return _permute(builder, value, value.type(None), sources)
+
+
 @intrinsic(prefer_literal=True)
 def shift_up(_: Any, vector: Any, distance: Any) -> Any:
     """Move every lane up by a constant distance; zeros enter at the bottom."""
-    sources = [
-        lane - distance.literal_value if lane >= distance.literal_value else vector.lanes
-        for lane in range(vector.lanes)
-    ]
 
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        return _permute(builder, args[0], vector.llvm(None), sources)
+        return _shifted_up(builder, args[0], distance.literal_value)
 
     return vector(vector, distance), emit
+
+
+@intrinsic
+def running_maximum(_: Any, vector: Any) -> Any:
+    """Per lane, the largest of it, the lanes below it, and zero."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        [value] = args
+        for step in range(vector.lanes.bit_length() - 1):
+            below = _shifted_up(builder, value, 1 << step)
+            value = _call(builder, f"smax.{vector.name}", vector.llvm, [value, below])
+        return value
+
+    return vector(vector), emit
+
+
+@intrinsic
+def last_lane(_: Any, vector: Any) -> Any:
+    """The top lane's value in every lane."""
+    top = [vector.lanes - 1] * vector.lanes
+    return vector(vector), lambda _, builder, __, args: _permute(builder, args[0], args[0], top)
+
+
+@intrinsic
+def lane_numbers(_: Any, like: Any) -> Any:
+    vector = Vector(like.dtype)
+    return vector(like), lambda *_: vector.llvm(list(range(vector.lanes)))
 
 
 def _look_up_among_16(builder: Any, table: Any, codes: Any) -> Any:

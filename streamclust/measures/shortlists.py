@@ -1,0 +1,267 @@
+"""Seeded search for one batch: shared seeds pick candidates, and banded alignments judge them.
+
+A record's shortlist follows from the record and the candidates offered to it, and never from what
+else is in its batch.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from streamclust.batch import Array, Ragged, cut
+from streamclust.measures.aligner import Aligner
+from streamclust.measures.alphabet import LETTERS
+from streamclust.measures.kernels import seeds as seed_kernels
+from streamclust.measures.kernels.banded import Banding
+from streamclust.measures.kernels.seeds import OWN_WORDS, SeedIndex, SeedShapes
+from streamclust.measures.kernels.shortlists import Counter, Lists, offer_all, settle_in_order
+from streamclust.measures.kernels.smith_waterman import sequences_of
+from streamclust.measures.measure import Best, Side
+from streamclust.measures.seeding import REDUCED_PROTEIN, seeding_for
+from streamclust.measures.sequences import SequenceMeasure, other_strand
+from streamclust.runtime.executor import Executor
+from streamclust.runtime.memory import Needs
+from streamclust.runtime.sizes import MIB
+
+LEADERS_PER_SEED = 64
+
+_BYTES_PER_SEED, _BYTES_PER_SLOT = 17, 24
+_JOB_SEEDS = 1 << 16
+_JOB_PAIRS = 1 << 16  # in residues of their records
+_NO_BLOOM = np.zeros(1, np.uint64)
+
+
+class Hits(NamedTuple):
+    """Where some candidates' seeds are in the index."""
+
+    entries: Array
+    ends: Array
+    numbers: Array
+
+
+class Seeder:
+    """The seeds and bands for one level of identity."""
+
+    def __init__(
+        self, measure: SequenceMeasure, aligner: Aligner, identity: float, longest: int
+    ) -> None:
+        self.measure, self.aligner = measure, aligner
+        self.seeding = seeding = seeding_for(measure.scheme.alphabet, identity)
+        reduced = np.arange(len(LETTERS), dtype=np.int32)
+        for letters in REDUCED_PROTEIN if measure.strands == 1 else ():
+            reduced[[LETTERS.index(letter) for letter in letters]] = LETTERS.index(letters[0])
+        shapes = np.array([int(shape[::-1], 2) for shape in seeding.shapes])
+        self._shapes = SeedShapes(reduced, shapes, float(seeding.rate), *seeding[2:5])
+        growth = 16 if measure.strands == 1 else 4
+        self.banding = Banding(seeding.band_word, growth, identity, seeding.reach, seeding.margin)
+        self.needs = aligner.needs + Needs(fixed=32 * longest, per_thread=3 * MIB)
+
+    def working_memory(self, lengths: Array) -> Array:
+        seeds, slots = self.seeding.count(lengths), self.seeding.places + 3
+        per_strand: Array = lengths + _BYTES_PER_SEED * seeds + _BYTES_PER_SLOT * slots
+        return self.measure.strands * per_strand
+
+    def seeds(self, side: Side, word_lengths: int = OWN_WORDS, bloom: Array = _NO_BLOOM) -> Ragged:
+        kinds = len(self.seeding.shapes) + max(word_lengths.bit_count(), 1)
+        seeds = np.empty(kinds * int(side.lengths.sum()) + 2 * len(side), np.uint32)
+        offsets, distinct = (
+            np.empty(len(side) + 1, np.int64),
+            np.empty(4 * kinds * side.longest + 16, np.int64),
+        )
+        letters, hashes = np.empty((2, side.longest + 128), np.int32)
+        arrays = letters, hashes, distinct, seeds, offsets
+        seed_kernels.make_seeds(self._shapes, sequences_of(side), word_lengths, bloom, *arrays)
+        return Ragged(seeds[: offsets[-1]].copy(), offsets)
+
+    def shortlists(self, records: Side, executor: Executor, only_earliest: bool) -> "Shortlists":
+        return Shortlists(self, records, executor, LEADERS_PER_SEED if only_earliest else 0)
+
+    @staticmethod
+    def repeats(records: Side) -> Array:
+        """Which records equal the one before them."""
+        marks = np.zeros(len(records), bool)
+        seed_kernels.mark_repeats(sequences_of(records), records.groups, marks)
+        return marks
+
+    def compile(self) -> None:
+        """Run every kernel once, while nothing else takes memory."""
+        one = np.zeros(1, np.int64)
+        side = self.measure.prepare(Ragged.of([b"A"]), one, one)
+        lists = Shortlists(self, side, Executor(1), LEADERS_PER_SEED)
+        lists.offer(lists.hits(side))
+        list(lists.settle(0.0))
+        self.repeats(side)
+
+
+def _index_of(seeds: Ragged) -> SeedIndex:
+    size = len(seeds.values)
+    index = SeedIndex(
+        np.empty(size, np.uint64),
+        np.zeros(size // 2 + 2, np.int32),
+        np.zeros(size // 4 + 1, np.uint64),
+    )
+    seed_kernels.list_entries(seeds.values, seeds.offsets, index.entries)
+    index.entries.sort()
+    seed_kernels.index_entries(index)
+    return index
+
+
+class Shortlists:
+    """`records` are sorted by group. A nucleotide record is two queries, one for each strand."""
+
+    def __init__(self, seeder: Seeder, records: Side, executor: Executor, most_listed: int) -> None:
+        self._seeder, self._executor, self._records = seeder, executor, records
+        self._strands, seeding = seeder.measure.strands, seeder.seeding
+        self._queries = queries = records[np.arange(len(records)).repeat(self._strands)]
+        if self._strands == 2:
+            queries.starts[1::2] = other_strand(records).starts
+        jobs = (queries[rows] for rows in cut(queries.lengths + 16, 4 * _JOB_SEEDS))
+        self.seeds = Ragged.concatenate(list(executor.map_in_order(seeder.seeds, jobs)))
+        self._index = _index_of(self.seeds)
+        short = np.minimum(queries.lengths[queries.lengths < seeding.short], seeding.short_word)
+        self._word_lengths = sum(1 << length for length in set(short.tolist()))
+        self.takes_stored_seeds = not self._word_lengths  # which lack the plain words
+        expected = np.minimum(self.seeds.lengths, queries.lengths * seeding.rate)
+        slots = len(queries), seeding.places
+        self._lists = Lists(
+            np.zeros(slots, np.int32),
+            np.empty(slots, np.int64),
+            np.empty(slots, np.int32),
+            np.empty(slots),
+            (seeding.share * expected).clip(min=1).astype(np.int32),
+            seeding.spread,
+        )
+        self._counter = Counter(
+            self._index.entries,
+            self.seeds.values,
+            self.seeds.offsets,
+            most_listed,
+            np.zeros(len(self.seeds.values), np.uint8),
+            *np.zeros((2, len(queries) + 1), np.int32),
+            np.empty(0, np.int64),
+        )
+
+    def job_weights(self, lengths: Array) -> Array:
+        """About the most seeds that `hits` handles for candidates of these lengths."""
+        seeds: Array = (
+            self._seeder.seeding.count(lengths) + self._word_lengths.bit_count() * lengths
+        )
+        return seeds.astype(np.int64)
+
+    def hits(self, candidates: Side) -> Hits:
+        seeds = self._seeder.seeds(candidates, self._word_lengths, self._index.bloom)
+        return self.hits_of_seeds(seeds, candidates.numbers, candidates.groups)
+
+    def hits_of_seeds(
+        self, seeds: Ragged, numbers: Array, groups: Array, after: Array | None = None
+    ) -> Hits:
+        """Thread-safe. Candidates from this batch are only for the queries from `after` on."""
+        first, stop = (
+            self._queries.groups.searchsorted(groups, side) for side in ("left", "right")
+        )  # type: ignore[call-overload]
+        ranges = np.column_stack([first, first if after is None else after, stop])
+        sifted = np.empty(int(seeds.lengths.max(initial=0)) + 1, np.uint32)
+        entries, ends = (
+            np.empty((len(seeds.values), 3), np.int32),
+            np.empty(len(seeds) + 1, np.int64),
+        )
+        seed_kernels.find_hits(
+            self._index, seeds.values, seeds.offsets, ranges, sifted, entries, ends
+        )
+        return Hits(entries[: ends[-1]], ends, numbers)
+
+    def _counter_for(self, hits: Hits) -> Counter:
+        return self._counter._replace(
+            spent=np.empty(4 * int(np.diff(hits.ends).max(initial=4)) + 16, np.int64)
+        )
+
+    def offer(self, hits: Hits, first_row: int = 0) -> None:
+        """Where seeds list only their earliest candidates, these must come in order."""
+        offer_all(
+            self._counter_for(hits), self._lists, hits.entries, hits.ends, hits.numbers, first_row
+        )
+
+    def offer_sequences(self, candidates: Side) -> None:
+        pieces = list(cut(self.job_weights(candidates.lengths), _JOB_SEEDS))
+        found = self._executor.map_in_order(self.hits, (candidates[rows] for rows in pieces))
+        for rows, hits in zip(pieces, found, strict=True):
+            self.offer(hits, rows.start)
+
+    def pending(self, queries: slice = slice(0, None)) -> Array:
+        """The slots that are still to be aligned."""
+        waiting = (self._lists.shared[queries] > 0) & np.isnan(self._lists.closeness[queries])
+        return np.flatnonzero(waiting) + queries.start * self._seeder.seeding.places
+
+    def numbers_in(self, slots: Array) -> Array:
+        numbers: Array = self._lists.numbers.ravel()[slots]
+        return numbers
+
+    def rows_in(self, slots: Array) -> Array:
+        return self._lists.rows.ravel()[slots].astype(np.int64)
+
+    def align(self, slots: Array, candidates: Side, rows: Array) -> None:
+        """Thread-safe for different slots."""
+        seeder, queries = self._seeder, slots // self._seeder.seeding.places
+        found = seeder.aligner.compare(self._queries, queries, candidates, rows, seeder.banding)
+        self._lists.closeness.ravel()[slots] = found
+
+    def align_all(self, pieces: Iterable[tuple[Array, Side, Array]]) -> None:
+        """Each piece is what `align` takes."""
+        jobs = (
+            (slots[some], candidates, rows[some])
+            for slots, candidates, rows in pieces
+            for some in cut(
+                self._queries.lengths[slots // self._seeder.seeding.places] + 64, 4 * _JOB_PAIRS
+            )
+        )
+        for _ in self._executor.map(lambda job: self.align(*job), jobs):
+            pass
+
+    def _look_ahead(self, records: slice) -> Hits:
+        """All that can be done for these records before those just ahead of them are settled."""
+        queries = slice(records.start * self._strands, records.stop * self._strands)
+        slots, own = self.pending(queries), np.arange(queries.start, queries.stop, self._strands)
+        self.align(slots, self._queries, self.rows_in(slots))
+        these = self._records[records]
+        if self._word_lengths or self._strands == 2:
+            seeds = self._seeder.seeds(these, self._word_lengths, self._index.bloom)
+        else:
+            seeds = self.seeds[queries]
+        return self.hits_of_seeds(seeds, these.numbers, these.groups, own + self._strands)
+
+    def settle(self, lowest_passing: float) -> Iterator[int]:
+        """Offer each record that passes no candidate to those after it. Yields records done."""
+        seeder, weights = self._seeder, self.job_weights(self._records.lengths)
+        jobs = list(cut(np.maximum(weights, self._records.lengths), _JOB_SEEDS))
+        step, queries = 4 * self._executor.workers, sequences_of(self._queries)
+        rules = seeder.aligner.comparison, seeder.banding, lowest_passing
+        longest = self._records.longest
+        for start in range(0, len(jobs), step):
+            window = jobs[start : start + step]
+            found = list(self._executor.map_in_order(self._look_ahead, window))
+            with seeder.aligner.spaces.for_length(longest) as space:
+                for records, hits in zip(window, found, strict=True):
+                    state = self._counter_for(hits), self._lists, queries, self._strands
+                    settle_in_order(*rules, *state, records.start, hits.entries, hits.ends, space)
+            yield window[-1].stop - window[0].start
+
+    def listed_numbers(self) -> Array:
+        numbers: Array = self._lists.numbers[self._lists.shared > 0]
+        return numbers
+
+    def best(self) -> Best:
+        """Each record's nearest candidate, once all are aligned."""
+        best, lists = Best.none(len(self._records)), self._lists
+        tables = (
+            a.reshape(len(self._records), -1).T
+            for a in (lists.shared, lists.closeness, lists.numbers)
+        )
+        for shared, closeness, numbers in zip(*tables, strict=True):
+            rows = np.flatnonzero((shared > 0) & (closeness > -np.inf))
+            best.improve(rows, Best(closeness[rows], numbers[rows]))
+        return best
+
+    def forward_seeds(self) -> Ragged:
+        """What each record offers as a candidate."""
+        return self.seeds if self._strands == 1 else self.seeds[np.arange(0, len(self.seeds), 2)]
