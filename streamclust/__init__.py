@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from streamclust.api.clustering import cluster
     from streamclust.api.experiments import Experiment, experiment
     from streamclust.api.result import Clustering, open
+    from streamclust.api.verification import Verification, verify
 
 __version__ = "0.1.0"
 __all__ = [
@@ -22,16 +23,20 @@ __all__ = [
     "StreamclustError",
     "Suggestion",
     "UsageError",
+    "Verification",
     "classify",
     "cluster",
     "experiment",
     "nnc",
     "open",
     "thresholds",
+    "verify",
 ]
 
 # Imported on first use, so that `streamclust --help` does not wait for NumPy.
 _HOMES = {
+    "Verification": "verification",
+    "verify": "verification",
     "Suggestion": "advice",
     "thresholds": "advice",
     "Experiment": "experiments",

@@ -95,6 +95,9 @@ class Ragged:
         lengths = self.offsets[rows + 1] - starts
         return Ragged(gather(self.values, starts, lengths), offsets_of(lengths))
 
+    def item(self, row: int) -> bytes:
+        return self.values[self.offsets[row] : self.offsets[row + 1]].tobytes()
+
     def tolist(self) -> list[bytes]:
         text = self.values.tobytes()
         return [text[start:stop] for start, stop in pairwise(self.offsets.tolist())]
@@ -175,4 +178,6 @@ def skip(pieces: Iterable[Batch], count: int) -> Iterator[Batch]:
 def ranges(starts: Array, counts: Array) -> Array:
     """The given ranges of integers, end to end."""
     offsets = offsets_of(counts)
-    return np.repeat(starts - offsets[:-1], counts) + np.arange(offsets[-1])
+    joined: Array = np.repeat(starts - offsets[:-1], counts)
+    joined += np.arange(offsets[-1])
+    return joined

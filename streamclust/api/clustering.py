@@ -98,7 +98,7 @@ def cluster(
             Intake(records, None, path, manifest).check()
         else:
             cells = len(thresholds) * records.expected_residues() ** 2 / 2
-            comparer = job.comparer(criterion, cells, only_passing=True)
+            comparer = job.comparer(criterion, cells)
             running = job.running(accountant, manifest.store_format, comparer, [records])
             context = stack.enter_context(running)
             store = stack.enter_context(claim.write(manifest, accountant.metadata()))

@@ -48,8 +48,8 @@ class Job:
             raise UsageError("--threads must be at least 1")
         self.cap = Cap.of(optional_size(options.get("memory"), "--memory"))
 
-    def comparer(self, criterion: Criterion, cells: float, only_passing: bool = False) -> Comparer:
-        return load_comparer(criterion, self.cap, self._engine, cells, only_passing)
+    def comparer(self, criterion: Criterion, cells: float) -> Comparer:
+        return load_comparer(criterion, self.cap, self._engine, cells)
 
     @contextmanager
     def running(

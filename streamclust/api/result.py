@@ -14,6 +14,7 @@ from streamclust.leaders.stored import StoredClusters
 from streamclust.results.exports import EXPORTS, Selection, indexed_fasta
 from streamclust.results.summary import clustering_summary, counted
 from streamclust.runtime.accountant import Accountant
+from streamclust.runtime.context import Context
 from streamclust.runtime.files import (
     PathLike,
     check_output,
@@ -24,7 +25,7 @@ from streamclust.runtime.files import (
 )
 from streamclust.runtime.sizes import format_size
 from streamclust.store.folder import PartFolder, scratch_folder
-from streamclust.store.manifest import FORMAT_VERSION
+from streamclust.store.manifest import FORMAT_VERSION, Manifest
 from streamclust.store.runs import Sorter
 from streamclust.store.writer import open_finished, own_paths
 
@@ -102,7 +103,7 @@ class Clustering:
         index: bool = False,
         memory: Size | None = None,
     ) -> None:
-        """Write "tsv", "pairs" or "fasta", as `streamclust export` does."""
+        """Write "tsv", "pairs", "clstr" or "fasta", as `streamclust export` does."""
         check_choice(format, EXPORTS, "--format")
         check_choice(records, RECORDS, "--records")
         if index and (format != "fasta" or is_stream(output) or is_compressed(output)):
@@ -110,7 +111,7 @@ class Clustering:
         for path in [output, *[f"{output}.fai"] * index]:
             check_output(path, [*own_paths(self.path), *self._manifest.inputs])
         leaders_only = records == "leaders" if records else format == "fasta"
-        needs_level = format == "pairs" or leaders_only or cluster is not None
+        needs_level = format in ("pairs", "clstr") or leaders_only or cluster is not None
         selection = self._selection(level, leaders_only, cluster, needs_level)
         with self._reading(memory, output) as store:
             if index:
@@ -149,16 +150,22 @@ class Clustering:
         self, memory: Size | None, output: PathLike | None = None
     ) -> Iterator[StoredClusters]:
         manifest, job = self._manifest, Job(Resources(memory=memory, threads=1))
-        accountant = Accountant(manifest.block_size)
         with (
-            job.running(accountant, manifest.store_format) as context,
-            scratch_folder(output, manifest.store_format) as scratch,
+            job.running(Accountant(manifest.block_size), manifest.store_format) as context,
+            stored_clusters(self.path, manifest, context, output) as clusters,
         ):
-            parts, sorter = (
-                PartFolder(self.path, manifest.store_format),
-                Sorter(scratch, context.plan),
-            )
-            yield StoredClusters(self.path, manifest, parts, sorter, accountant.line("", "", ""))
+            yield clusters
+
+
+@contextmanager
+def stored_clusters(
+    path: Path, manifest: Manifest, context: Context, output: PathLike | None
+) -> Iterator[StoredClusters]:
+    """Any temporary files go beside `output`."""
+    line = context.accountant.line("store", "store", "read it back")
+    with scratch_folder(output, manifest.store_format) as scratch:
+        parts = PartFolder(path, manifest.store_format)
+        yield StoredClusters(path, manifest, parts, Sorter(scratch, context.plan), line)
 
 
 def _lines(chunks: Iterator[bytes]) -> Iterator[str]:

@@ -161,7 +161,7 @@ def experiment(**given: Any) -> None:
 @streamclust.command()
 @click.argument("store")
 @options.output("FILE", "The file to write, or - for standard output.")
-@click.option("--format", required=True, metavar="tsv|pairs|fasta", help="What to write.")
+@click.option("--format", required=True, metavar="tsv|pairs|clstr|fasta", help="What to write.")
 @click.option("--level", type=int, metavar="N", help="Needed if the store has several levels.")
 @click.option("--records", metavar="leaders|all", help="[default: leaders for fasta, else all]")
 @click.option("--cluster", type=int, metavar="N", help="Only this cluster.")
@@ -169,7 +169,7 @@ def experiment(**given: Any) -> None:
 @options.memory
 @options.debug
 def export(store: str, **given: Any) -> None:
-    """Write a store's clusters as a table, as pairs or as FASTA."""
+    """Write a store's clusters as a table, pairs, CD-HIT's .clstr or FASTA."""
     api.open(store).export(**given)
 
 
@@ -179,3 +179,28 @@ def export(store: str, **given: Any) -> None:
 def info(store: str) -> None:
     """Show what a store holds, and what it cost to make."""
     click.echo(api.open(store).info())
+
+
+@streamclust.command()
+@click.argument("store")
+@click.option(
+    "--sample",
+    type=int,
+    default=2000,
+    metavar="N",
+    help="The members to check at each level, with a tenth as many leaders.",
+)
+@click.option("--all", "everything", is_flag=True, help="Check every member and leader.")
+@options.seed
+@options.running
+@options.debug
+def verify(sample: int, everything: bool, **given: Any) -> None:
+    """Check a store's checksums, members and leaders, with no seeds and no band.
+
+    Exits with 1 if a member is below its threshold, or an exact search missed a merge.
+    """
+    result = api.verify(
+        sample=None if everything else sample, progress=sys.stderr.isatty(), **given
+    )
+    click.echo(result.summary())
+    sys.exit(not result.passed)

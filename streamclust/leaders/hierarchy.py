@@ -84,7 +84,8 @@ class Hierarchy:
             )
         else:
             forecast = Forecast(self._context.progress, level, state, self._expected_records(level))
-            placer = ExactPlacer(self.search, level, threshold, prototypes, forecast)
+            search = Search(self.search.measure.above(threshold), self._context)
+            placer = ExactPlacer(search, level, threshold, prototypes, forecast)
         return LeaderPass(level, threshold, self.search.measure, placer, prototypes, state)
 
     def _build_level(self, level: int, pieces: Iterator[Batch]) -> None:

@@ -6,30 +6,33 @@ import numpy as np
 
 from streamclust.batch import Array, Batch
 from streamclust.leaders.levels import INPUT, NUMBER
-from streamclust.measures.alphabet import bare_residues
+from streamclust.measures.alphabet import bare, bare_residues
 from streamclust.runtime.accountant import Line
 from streamclust.store.runs import Sorter
 
 
-def _keys(records: Batch) -> list[bytes]:
-    """A header sorts as its ID does, since a space comes before every other character."""
-    pairs = zip(
-        bare_residues(records.ragged["data"]), records.ragged["header"].tolist(), strict=True
-    )
-    return [
-        (0xFFFFFFFF - len(residues)).to_bytes(4) + residues + header for residues, header in pairs
-    ]
-
-
 class LengthOrder:
+    """A header sorts as its ID does, since a space comes before every other character."""
+
     leading = NUMBER
 
     def rows(self, records: Batch) -> Array:
-        keys = [key for piece in records.pieces(1 << 20) for key in _keys(piece)]
-        return np.array(sorted(records.order_by([NUMBER]).tolist(), key=keys.__getitem__))
+        keys, lengths = list[bytes](), list[int]()
+        for piece in records.pieces(1 << 20):
+            residues = bare_residues(piece.ragged["data"])
+            lengths += map(len, residues)
+            keys += map(bytes.__add__, residues, piece.ragged["header"].tolist())
+        rows = np.array(sorted(records.order_by([NUMBER]).tolist(), key=keys.__getitem__))
+        by_length: Array = rows[np.argsort(-np.array(lengths)[rows], kind="stable")]
+        return by_length
 
-    def key(self, records: Batch, row: int) -> tuple[bytes, int]:
-        return _keys(records[row : row + 1])[0], int(records.fields[NUMBER][row])
+    def key(self, records: Batch, row: int) -> tuple[int, bytes, int]:
+        residues = bare(records.ragged["data"].item(row))
+        return (
+            -len(residues),
+            residues + records.ragged["header"].item(row),
+            records.fields[NUMBER].item(row),
+        )
 
 
 def longest_first(pieces: Iterable[Batch], sorter: Sorter, line: Line) -> Iterator[Batch]:

@@ -27,7 +27,7 @@ def draw_sample(pieces: Iterable[Batch], size: int, room: int, seed: int) -> Bat
     for piece in pieces:
         tickets = random.random(len(piece))
         held.append(piece.with_fields(ticket=tickets)[np.flatnonzero(tickets < cutoff)])
-        if len(held) > 32:
+        if len(held) > 32 or sum(some.footprint for some in held) > 2 * room:
             held = [lowest()]
     return lowest()
 

@@ -15,7 +15,7 @@ from streamclust.measures.kernels.smith_waterman import CODES, scoring_of, seque
 from streamclust.measures.measure import NO_SIDE, Best, Side
 from streamclust.measures.workspaces import Workspaces
 
-NO_BAND = Banding(0, 0, 0.0, 0, 0)
+NO_BAND = Banding(0, 0, 0.0, 0.0, 0, 0)
 
 _PAIRS_AT_ONCE = 1 << 13
 

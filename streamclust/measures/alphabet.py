@@ -32,13 +32,16 @@ def _has_marks(text: bytes) -> bool:
     return any(mark in text for mark in b"*" + _GAPS)
 
 
-def bare_residues(residues: Ragged) -> list[bytes]:
+def bare(residues: bytes) -> bytes:
     """As they are compared: in upper case, without gaps and final stops."""
-    text = residues.values.tobytes()
-    items = Ragged(np.frombuffer(text.upper(), np.uint8), residues.offsets).tolist()
-    return (
-        [item.translate(None, _GAPS).rstrip(b"*") for item in items] if _has_marks(text) else items
-    )
+    return residues.upper().translate(None, _GAPS).rstrip(b"*")
+
+
+def bare_residues(residues: Ragged) -> list[bytes]:
+    is_bare = residues.values.min(initial=65) >= ord("A") and residues.values.max(
+        initial=65
+    ) <= ord("Z")
+    return residues.tolist() if is_bare else list(map(bare, residues.tolist()))
 
 
 def judge_alphabet(residues: bytes) -> str:

@@ -33,7 +33,8 @@ class Criterion:
     def parameters(self) -> dict[str, Any]:
         """Flat, as a manifest holds them."""
         flat = asdict(self)
-        return flat.pop("scheme") | flat
+        del flat["scheme"]
+        return flat | asdict(self.scheme)
 
     @staticmethod
     def from_parameters(parameters: Mapping[str, Any]) -> "Criterion":
@@ -50,19 +51,16 @@ class Comparer:
     seeders: "list[Seeder]" = field(default_factory=list)  # one for each level, if seeded
 
 
-def load_comparer(
-    criterion: Criterion, cap: Cap, engine: str, cells: float, only_passing: bool
-) -> Comparer:
+def load_comparer(criterion: Criterion, cap: Cap, engine: str, cells: float) -> Comparer:
     """Call it before anything else that is large: compiling is the peak.
 
-    `cells` is the most that the job may compute. With `only_passing`, pairs below the first
-    threshold are of no interest.
+    `cells` is the most that the job may compute.
     """
     if criterion.measure == "score" and criterion.search == "exact":
         measure = ScoreMeasure(criterion.scheme, load_engine(engine, criterion.scheme, cap, cells))
         comparer = Comparer(measure, measure.needs, _with_leaders(measure.working_memory))
     else:
-        comparer = _load_aligning(criterion, cap, engine, only_passing)
+        comparer = _load_aligning(criterion, cap, engine)
     system.unmap_library_pages("libllvmlite")
     return comparer
 
@@ -72,7 +70,7 @@ def _with_leaders(working_memory: Callable[[Array], Array]) -> Callable[[Array],
     return lambda lengths: working_memory(lengths) + lengths
 
 
-def _load_aligning(criterion: Criterion, cap: Cap, engine: str, only_passing: bool) -> Comparer:
+def _load_aligning(criterion: Criterion, cap: Cap, engine: str) -> Comparer:
     if engine == "pyopal":
         raise UsageError("--engine pyopal does only --score with --search exact")
     if shortfall := compiler_shortfall(cap, aligning=True):
@@ -89,8 +87,7 @@ def _load_aligning(criterion: Criterion, cap: Cap, engine: str, only_passing: bo
     aligner = Aligner(scheme, longest, by_identity, criterion.min_score, criterion.coverage)
     measure: IdentityMeasure | ScoreMeasure
     if by_identity:
-        floor = criterion.thresholds[0] if only_passing else 0
-        measure = IdentityMeasure(scheme, aligner, longest, floor)
+        measure = IdentityMeasure(scheme, aligner, longest)
         if criterion.search == "exact":
             measure.load_exact_search()
             return Comparer(measure, measure.needs, _with_leaders(measure.working_memory))

@@ -1,5 +1,6 @@
 """Sequence identity as a measure."""
 
+from copy import copy
 from functools import cached_property
 
 import numpy as np
@@ -17,15 +18,13 @@ _PIECE = 64  # candidates: enough to fill the lanes
 
 
 class IdentityMeasure(SequenceMeasure):
-    """Pairs that provably lie below `floor` may be passed over, as if they had not met."""
-
     name, engine = "identity", "vector"
 
-    def __init__(self, scheme: ScoringScheme, aligner: Aligner, longest: int, floor: float) -> None:
+    def __init__(self, scheme: ScoringScheme, aligner: Aligner, longest: int) -> None:
         super().__init__(scheme)
-        self._aligner, self._longest, self._floor = aligner, longest, floor
+        self._aligner, self._longest, self._floor = aligner, longest, 0.0
         self.needs = aligner.spaces.needs
-        self.work_per_second = 1e10 / self.strands
+        self.work_per_second = aligner.cells_per_second / self.strands
 
     def load_exact_search(self) -> None:
         """Seeded search does without it, and so without the time and memory to compile it."""
@@ -57,7 +56,7 @@ class IdentityMeasure(SequenceMeasure):
         self._aligner.raise_best_by(records, candidates, tasks, best)
 
     def _narrowed(self, records: Side, candidates: Side, tasks: Array) -> Array:
-        """Cut long rows of (record, first candidate, stop) up, and keep the pieces with a chance."""
+        """Cut long tasks up, and keep the pieces that have a chance."""
         sizes = tasks[:, 2] - tasks[:, 1]
         long, pieces = tasks[sizes > 2 * _PIECE], -(-sizes[sizes > 2 * _PIECE] // _PIECE)
         firsts = np.repeat(long[:, 1], pieces) + _PIECE * ranges(0 * pieces, pieces)
@@ -68,6 +67,11 @@ class IdentityMeasure(SequenceMeasure):
         return np.vstack(
             [tasks[sizes <= 2 * _PIECE], np.column_stack([rows, firsts, stops])[hopeful]]
         )
+
+    def above(self, threshold: float) -> "IdentityMeasure":
+        measure = copy(self)
+        measure._floor, measure.work_per_second = threshold, self._bounds.cells_per_second / 2
+        return measure
 
     def own(self, records: Side) -> Array:
         return np.ones(len(records))

@@ -87,6 +87,9 @@ class Measure(Protocol):
         span each side is longest first. Called from several threads at once.
         """
 
+    def above(self, threshold: float) -> "Measure":
+        """The same measure, free to pass over pairs that provably fail this threshold."""
+
     def own(self, records: Side) -> Array:
         """Each record's closeness to itself."""
 

@@ -32,6 +32,9 @@ class ScoreMeasure(SequenceMeasure):
     def _raise_best(self, records: Side, candidates: Side, spans: Array, best: Best) -> None:
         self._engine.raise_best(records, candidates, spans, best)
 
+    def above(self, threshold: float) -> "ScoreMeasure":
+        return self
+
     def own(self, records: Side) -> Array:
         scores = self.straight_scores(records).astype(np.float64)
         irregular = np.flatnonzero(scores < 0)

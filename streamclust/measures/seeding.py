@@ -1,47 +1,109 @@
 """The seeds that suit a threshold. Lower identities get shorter words, and more of them."""
 
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from streamclust.batch import Array
 
+REDUCED_PROTEIN = ("AST", "C", "DN", "EQ", "FY", "G", "H", "IV", "KR", "LM", "P", "W")
 
-class Seeding(NamedTuple):
+
+@dataclass(frozen=True)
+class Seeding:
     shapes: tuple[str, ...]  # of the spaced words
     rate: float  # the share of them that is kept
     fewest: int  # short sequences keep a larger share, to have this many
-    short: int  # records below this length are also found by plain words,
-    short_word: int  # of this many letters
     share: float  # of a record's seeds that a candidate must have
     places: int  # on a shortlist
-    spread: int  # a candidate needs the best one's seeds divided by this
-    band_word: int
-    reach: int
-    margin: int
+    spread: int = 3  # a candidate needs the best one's seeds divided by this
+    crowded: bool = False  # whether many leaders of one family share most of their seeds
+    reduced: bool = True  # whether similar amino acids are one letter in those words
+    short: int = 32  # records below this length are also found by plain words,
+    short_word: int = 5  # of this many letters
+    # The rest is for `kernels.banded.Banding`.
+    band_word: int = 4
+    band_growth: int = 16
+    strictness: float = 0.72
+    reach: int = 12
+    margin: int = 6
 
-    def count(self, lengths: Array) -> Array:
+    def seeds_in(self, lengths: Array) -> Array:
         """About the most seeds that records of these lengths have."""
         sampled = np.minimum(lengths, np.maximum(self.rate * lengths, self.fewest) * 1.1)
         counts: Array = len(self.shapes) * sampled + lengths * (lengths < self.short) + 1
         return counts
 
 
-REDUCED_PROTEIN = ("AST", "C", "DN", "EQ", "FY", "G", "H", "IV", "KR", "LM", "P", "W")
+def _for_dna(seeding: Seeding, band_word: int = 8) -> Seeding:
+    return replace(seeding, reduced=False, band_word=band_word, band_growth=4, reach=4, margin=12)
 
-# By the lowest identity that each serves.
+
+# By the lowest identity that each serves. Near 1, the task is to rank a crowd of close relatives,
+# so long words cover each residue several times.
 _SEEDINGS = {
     "protein": {
-        0.85: Seeding(("1111111111",), 1 / 10, 20, 32, 5, 0.10, 4, 3, 4, 12, 6),
-        0.65: Seeding(("11011101111",), 1 / 4, 48, 32, 5, 0.02, 6, 4, 4, 12, 10),
-        0.45: Seeding(("1101101111",), 2 / 3, 128, 40, 4, 0.0, 10, 5, 4, 16, 14),
-        0.0: Seeding(("11011011", "1110010111"), 1, 0, 40, 4, 0.0, 24, 8, 3, 8, 20),
+        0.98: Seeding(("1" * 28,), 1 / 3, 32, 0.15, 12, crowded=True, reduced=False, short=56),
+        0.94: Seeding(("1" * 16,), 1 / 5, 24, 0.15, 8, crowded=True, reduced=False, short=40),
+        0.85: Seeding(("1" * 10,), 1 / 14, 20, 0.14, 4, crowded=True),
+        0.65: Seeding(("11011101111",), 1 / 4, 48, 0.03, 5, crowded=True, strictness=0.6, margin=10),
+        0.48: Seeding(
+            ("1101101111",),
+            2 / 3,
+            128,
+            0.008,
+            8,
+            4,
+            short=40,
+            short_word=4,
+            strictness=0.5,
+            reach=16,
+            margin=14,
+        ),
+        0.0: Seeding(
+            ("11011011", "1110010111"),
+            1,
+            0,
+            0,
+            24,
+            8,
+            short=40,
+            short_word=4,
+            band_word=3,
+            strictness=0.5,
+            reach=8,
+            margin=20,
+        ),
     },
     "dna": {
-        0.93: Seeding(("1" * 18,), 1 / 10, 24, 48, 11, 0.08, 6, 3, 8, 4, 8),
-        0.85: Seeding(("111011011101101111",), 1 / 5, 48, 64, 9, 0.02, 8, 4, 8, 4, 12),
-        0.0: Seeding(
-            ("11011011011011011", "111010010100110111"), 1 / 2, 128, 80, 8, 0.0, 16, 6, 7, 4, 16
+        0.965: _for_dna(Seeding(("1" * 32,), 1 / 6, 32, 0.08, 12, crowded=True, short=100, short_word=12)),
+        0.93: _for_dna(Seeding(("1" * 18,), 1 / 10, 24, 0.08, 6, crowded=True, short=60, short_word=11)),
+        0.85: _for_dna(
+            Seeding(
+                ("111011011101101111",),
+                1 / 5,
+                48,
+                0.02,
+                8,
+                4,
+                short=64,
+                short_word=9,
+                strictness=0.5,
+            )
+        ),
+        0.0: _for_dna(
+            Seeding(
+                ("11011011011011011", "111010010100110111"),
+                1 / 2,
+                128,
+                0,
+                16,
+                6,
+                short=80,
+                short_word=8,
+                strictness=0.3,
+            ),
+            7,
         ),
     },
 }

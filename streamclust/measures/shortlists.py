@@ -14,7 +14,7 @@ from streamclust.measures.aligner import Aligner
 from streamclust.measures.alphabet import LETTERS
 from streamclust.measures.kernels import seeds as seed_kernels
 from streamclust.measures.kernels.banded import Banding
-from streamclust.measures.kernels.seeds import OWN_WORDS, SeedIndex, SeedShapes
+from streamclust.measures.kernels.seeds import OWN_WORDS, SENTINELS, SeedIndex, SeedShapes
 from streamclust.measures.kernels.shortlists import Counter, Lists, offer_all, settle_in_order
 from streamclust.measures.kernels.smith_waterman import sequences_of
 from streamclust.measures.measure import Best, Side
@@ -40,6 +40,15 @@ class Hits(NamedTuple):
     numbers: Array
 
 
+class _Waiting(NamedTuple):
+    """The slots of some records that are still to be aligned."""
+
+    records: slice
+    queries: Array
+    rows: Array
+    numbers: Array
+
+
 class Seeder:
     """The seeds and bands for one level of identity."""
 
@@ -49,16 +58,17 @@ class Seeder:
         self.measure, self.aligner = measure, aligner
         self.seeding = seeding = seeding_for(measure.scheme.alphabet, identity)
         reduced = np.arange(len(LETTERS), dtype=np.int32)
-        for letters in REDUCED_PROTEIN if measure.strands == 1 else ():
+        for letters in REDUCED_PROTEIN if seeding.reduced else ():
             reduced[[LETTERS.index(letter) for letter in letters]] = LETTERS.index(letters[0])
         shapes = np.array([int(shape[::-1], 2) for shape in seeding.shapes])
-        self._shapes = SeedShapes(reduced, shapes, float(seeding.rate), *seeding[2:5])
-        growth = 16 if measure.strands == 1 else 4
-        self.banding = Banding(seeding.band_word, growth, identity, seeding.reach, seeding.margin)
+        short = seeding.short, seeding.short_word
+        self._shapes = SeedShapes(reduced, shapes, float(seeding.rate), seeding.fewest, *short)
+        band = seeding.band_word, seeding.band_growth, identity, seeding.strictness
+        self.banding = Banding(*band, seeding.reach, seeding.margin)
         self.needs = aligner.needs + Needs(fixed=32 * longest, per_thread=3 * MIB)
 
     def working_memory(self, lengths: Array) -> Array:
-        seeds, slots = self.seeding.count(lengths), self.seeding.places + 3
+        seeds, slots = self.seeding.seeds_in(lengths), self.seeding.places
         per_strand: Array = lengths + _BYTES_PER_SEED * seeds + _BYTES_PER_SLOT * slots
         return self.measure.strands * per_strand
 
@@ -97,7 +107,7 @@ class Seeder:
 def _index_of(seeds: Ragged) -> SeedIndex:
     size = len(seeds.values)
     index = SeedIndex(
-        np.empty(size, np.uint64),
+        np.full(size + SENTINELS, np.iinfo(np.uint64).max, np.uint64),
         np.zeros(size // 2 + 2, np.int32),
         np.zeros(size // 4 + 1, np.uint64),
     )
@@ -129,7 +139,7 @@ class Shortlists:
             np.empty(slots, np.int64),
             np.empty(slots, np.int32),
             np.empty(slots),
-            (seeding.share * expected).clip(min=1).astype(np.int32),
+            np.ceil(seeding.share * expected).clip(min=1).astype(np.int32),
             seeding.spread,
         )
         self._counter = Counter(
@@ -137,15 +147,17 @@ class Shortlists:
             self.seeds.values,
             self.seeds.offsets,
             most_listed,
+            seeding.crowded,
             np.zeros(len(self.seeds.values), np.uint8),
-            *np.zeros((2, len(queries) + 1), np.int32),
+            np.zeros(len(queries), np.int32),
+            np.empty(len(queries) + 1, np.int32),
             np.empty(0, np.int64),
         )
 
     def job_weights(self, lengths: Array) -> Array:
         """About the most seeds that `hits` handles for candidates of these lengths."""
         seeds: Array = (
-            self._seeder.seeding.count(lengths) + self._word_lengths.bit_count() * lengths
+            self._seeder.seeding.seeds_in(lengths) + self._word_lengths.bit_count() * lengths
         )
         return seeds.astype(np.int64)
 
@@ -159,9 +171,9 @@ class Shortlists:
         """Thread-safe. Candidates from this batch are only for the queries from `after` on."""
         first, stop = (
             self._queries.groups.searchsorted(groups, side) for side in ("left", "right")
-        )  # type: ignore[call-overload]
+        )
         ranges = np.column_stack([first, first if after is None else after, stop])
-        sifted = np.empty(int(seeds.lengths.max(initial=0)) + 1, np.uint32)
+        sifted = np.empty(len(seeds.values) + 1, np.uint32)
         entries, ends = (
             np.empty((len(seeds.values), 3), np.int32),
             np.empty(len(seeds) + 1, np.int64),
@@ -191,7 +203,7 @@ class Shortlists:
     def pending(self, queries: slice = slice(0, None)) -> Array:
         """The slots that are still to be aligned."""
         waiting = (self._lists.shared[queries] > 0) & np.isnan(self._lists.closeness[queries])
-        return np.flatnonzero(waiting) + queries.start * self._seeder.seeding.places
+        return np.flatnonzero(waiting) + int(queries.start) * self._seeder.seeding.places
 
     def numbers_in(self, slots: Array) -> Array:
         numbers: Array = self._lists.numbers.ravel()[slots]
@@ -218,33 +230,54 @@ class Shortlists:
         for _ in self._executor.map(lambda job: self.align(*job), jobs):
             pass
 
-    def _look_ahead(self, records: slice) -> Hits:
-        """All that can be done for these records before those just ahead of them are settled."""
-        queries = slice(records.start * self._strands, records.stop * self._strands)
-        slots, own = self.pending(queries), np.arange(queries.start, queries.stop, self._strands)
-        self.align(slots, self._queries, self.rows_in(slots))
-        these = self._records[records]
+    def _waiting(self, records: slice) -> _Waiting:
+        slots = self.pending(slice(records.start * self._strands, records.stop * self._strands))
+        return _Waiting(
+            records,
+            slots // self._seeder.seeding.places,
+            self.rows_in(slots),
+            self.numbers_in(slots),
+        )
+
+    def _look_ahead(self, waiting: _Waiting) -> tuple[_Waiting, Array, Hits]:
+        """What a thread can do for some records while those before them are being settled."""
+        seeder, these = self._seeder, self._records[waiting.records]
+        found = seeder.aligner.compare(
+            self._queries, waiting.queries, self._queries, waiting.rows, seeder.banding
+        )
         if self._word_lengths or self._strands == 2:
-            seeds = self._seeder.seeds(these, self._word_lengths, self._index.bloom)
+            seeds = seeder.seeds(these, self._word_lengths, self._index.bloom)
         else:
-            seeds = self.seeds[queries]
-        return self.hits_of_seeds(seeds, these.numbers, these.groups, own + self._strands)
+            seeds = self.seeds[waiting.records]
+        after = (np.arange(len(these)) + waiting.records.start + 1) * self._strands
+        return waiting, found, self.hits_of_seeds(seeds, these.numbers, these.groups, after)
 
     def settle(self, lowest_passing: float) -> Iterator[int]:
         """Offer each record that passes no candidate to those after it. Yields records done."""
-        seeder, weights = self._seeder, self.job_weights(self._records.lengths)
-        jobs = list(cut(np.maximum(weights, self._records.lengths), _JOB_SEEDS))
-        step, queries = 4 * self._executor.workers, sequences_of(self._queries)
+        seeder, lists, lengths = self._seeder, self._lists, self._records.lengths
+        jobs = map(
+            self._waiting, cut(np.maximum(self.job_weights(lengths), lengths // 2), _JOB_SEEDS)
+        )
         rules = seeder.aligner.comparison, seeder.banding, lowest_passing
-        longest = self._records.longest
-        for start in range(0, len(jobs), step):
-            window = jobs[start : start + step]
-            found = list(self._executor.map_in_order(self._look_ahead, window))
+        longest, queries = self._records.longest, sequences_of(self._queries)
+        for waiting, found, hits in self._executor.map_in_order(self._look_ahead, jobs):
+            # The candidates may have moved, or left, since they were sent off.
+            sent, place = np.nonzero(lists.numbers[waiting.queries] == waiting.numbers[:, None])
+            lists.closeness[waiting.queries[sent], place] = found[sent]
+            counter, first = self._counter_for(hits), waiting.records.start
             with seeder.aligner.spaces.for_length(longest) as space:
-                for records, hits in zip(window, found, strict=True):
-                    state = self._counter_for(hits), self._lists, queries, self._strands
-                    settle_in_order(*rules, *state, records.start, hits.entries, hits.ends, space)
-            yield window[-1].stop - window[0].start
+                settle_in_order(
+                    *rules,
+                    counter,
+                    lists,
+                    queries,
+                    self._strands,
+                    first,
+                    hits.entries,
+                    hits.ends,
+                    space,
+                )
+            yield len(hits.numbers)
 
     def listed_numbers(self) -> Array:
         numbers: Array = self._lists.numbers[self._lists.shared > 0]

@@ -8,9 +8,11 @@ from typing import IO
 import numpy as np
 
 from streamclust.batch import Batch
+from streamclust.errors import UsageError
 from streamclust.leaders.levels import leader_rows
 from streamclust.leaders.stored import StoredClusters
 from streamclust.results import tsv
+from streamclust.results.clstr import clstr_text
 from streamclust.results.clusters_table import (
     assignments,
     clusters_table,
@@ -71,6 +73,13 @@ def _pairs(store: StoredClusters, selection: Selection) -> Iterator[bytes]:
         yield tsv.rows([piece.ragged[name].tolist() for name in (f"leader_id_{level}", "id")])
 
 
+def _clstr(store: StoredClusters, selection: Selection) -> Iterator[bytes]:
+    if store.manifest.parameters["measure"] != "identity":
+        raise UsageError(f"clstr shows identities, and {store.path} was made with --score")
+    records = selection.records(store, ["header", "data"])
+    return clstr_text(store, records, selection.levels[0], selection.cluster or 0)
+
+
 def fasta_text(records: Batch) -> bytes:
     lines = []
     for header, residues in zip(*(c.tolist() for c in records.ragged.values()), strict=True):
@@ -100,5 +109,6 @@ def indexed_fasta(store: StoredClusters, selection: Selection, index: IO[bytes])
 EXPORTS: dict[str, Callable[[StoredClusters, Selection], Iterator[bytes]]] = {
     "tsv": _tsv,
     "pairs": _pairs,
+    "clstr": _clstr,
     "fasta": _fasta,
 }

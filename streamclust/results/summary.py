@@ -62,9 +62,8 @@ def clustering_summary(parameters: Mapping[str, Any], stats: Mapping[str, Any]) 
     lines = [f"{records_line(stats, 'clustered', 'rejected.tsv')}; {scoring_line(parameters)}"]
     levels = zip(parameters["thresholds"], stats["clusters"], stats["alone"], strict=True)
     for level, (threshold, clusters, alone) in enumerate(levels, 1):
-        lines.append(
-            f"level {level}, {rule(parameters['measure'], threshold)}: {counted(clusters, 'cluster')}"
-        )
+        passing = rule(parameters["measure"], threshold)
+        lines.append(f"level {level}, {passing}: {counted(clusters, 'cluster')}")
         if alone:
             lines[-1] += f" ({alone:,} cannot pass even against themselves, and stand alone)"
     lines.append(resources_line(stats))
@@ -91,9 +90,8 @@ def classification_summary(stats: Mapping[str, Any], rejections: str) -> str:
     lines = [records_line(stats, f"classified by {stats['method']}", rejections)]
     if "threshold" in stats:
         failing = stats["records"] - stats["passing"]
-        lines.append(
-            f"{rule(stats['measure'], stats['threshold'])}: {stats['passing']:,} pass, {failing:,} do not"
-        )
+        passing = rule(stats["measure"], stats["threshold"])
+        lines.append(f"{passing}: {stats['passing']:,} pass, {failing:,} do not")
     if stats.get("without_label"):
         lines.append(f"{stats['without_label']:,} got no label: their nearest record has none")
     if "accuracy" in stats:
@@ -112,3 +110,23 @@ def thresholds_summary(stats: Mapping[str, Any]) -> str:
     head = f"{stats['sample']:,} of {counted(stats['records'], 'record')}, {how}"
     head += f"; {stats['rejected']:,} rejected" if stats["rejected"] else ""
     return "\n".join([f"{head}; {scoring_line(stats)}", "", *aligned(rows, 0)])
+
+
+def _findings_lines(findings: Mapping[str, Any], noun: str, fault: str) -> list[str]:
+    found, checked = findings["found"], findings["checked"]
+    share = f" ({found / checked:.2%})" if found else ""
+    examples = (" ".join(f"{k} {v}" for k, v in row.items()) for row in findings["examples"])
+    head = f"  {found:,} of {counted(checked, noun)} {fault}{share}"
+    return [head, *(f"    {example}" for example in examples)]
+
+
+def verification_summary(stats: Mapping[str, Any]) -> str:
+    lines = [f"{counted(stats['parts'], 'part')} read, with the right checksums"]
+    for number, level in enumerate(stats["levels"], 1):
+        lines.append(f"level {number}, {rule(stats['measure'], level['threshold'])}")
+        if level["members_below"] is None:
+            lines.append("  the store keeps no members to check")
+        else:
+            lines += _findings_lines(level["members_below"], "member", "below the threshold")
+        lines += _findings_lines(level["missed_merges"], "leader", "should have merged")
+    return "\n".join([*lines, "passed" if stats["passed"] else "FAILED"])

@@ -61,8 +61,11 @@ class PartFolder:
     def scan(
         self, part: Part, line: Line, footprint: int, ragged: Sequence[str] | None = None
     ) -> Iterator[Batch]:
+        """The file is closed between pieces, so that the runs of a merge cost no descriptors."""
         with self._reader(part, line, ragged) as reader:
-            yield from reader.scan(footprint)
+            for piece in reader.scan(footprint):
+                reader.close()
+                yield piece
 
     def scan_all(
         self, parts: Sequence[Part], line: Line, footprint: int, ragged: Sequence[str] | None = None
@@ -70,7 +73,8 @@ class PartFolder:
         """One part after another, as the cost model predicts it."""
         for part in parts:
             predict_scanning([part], line, ragged)
-            yield from self.scan(part, line, footprint, ragged)
+            with self._reader(part, line, ragged) as reader:
+                yield from reader.scan(footprint)
 
     def select(
         self,

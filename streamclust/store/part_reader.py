@@ -26,7 +26,7 @@ def _among(keys: Array, wanted: Array) -> Array:
 
 
 class PartReader:
-    """The file is open only while a piece is made, so waiting readers cost no descriptors."""
+    """It may be closed between pieces, and opens its file again when it must."""
 
     def __init__(
         self,
@@ -91,8 +91,9 @@ class PartReader:
             yield block, fences[block, len(self._part.fields) :].astype(np.int64)
 
     def _offsets(self, index: Array, starts: Array) -> Array:
-        lengths = index[:, len(self._part.fields) :].astype(np.int64)
-        return np.vstack([starts, starts + lengths.cumsum(axis=0)])
+        offsets = np.empty((len(starts), len(index) + 1), np.int64)
+        offsets[:, 0], offsets[:, 1:] = starts, index[:, len(self._part.fields) :].T
+        return offsets.cumsum(axis=1, out=offsets).T
 
     def _pieces(
         self, index: Array, offsets: Array, footprint: int, predict: bool
@@ -112,7 +113,6 @@ class PartReader:
                 if predict:
                     self._predict(name, offsets[rows, place], lengths[rows, place])
                 ragged[name] = self._fetch(name, offsets[rows, place], lengths[rows, place])
-            self.close()
             yield Batch(fields, ragged)
 
     def _predict(self, name: str, starts: Array, lengths: Array) -> None:

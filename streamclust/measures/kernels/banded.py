@@ -11,7 +11,7 @@ import numpy as np
 
 from streamclust.batch import Array
 from streamclust.measures.kernels import vectors as v
-from streamclust.measures.kernels.jit import kernel, subroutine
+from streamclust.measures.kernels.jit import inlined, kernel, subroutine
 from streamclust.measures.kernels.smith_waterman import CODES, PAD, Scoring, Sequences
 
 SAFE_IDENTITY = 0.7  # below it, short strangers match by chance, so a least score applies too
@@ -35,6 +35,7 @@ class Banding(NamedTuple):
     word: int  # for short records; longer ones get longer words
     growth: int  # one letter more each time that the length grows by this factor
     survival: float  # per letter, at the threshold
+    strictness: float  # the share of the words that this predicts, which a pair must have
     reach: int  # per shared word, how far from the band a diagonal may lie and still join it
     margin: int
 
@@ -66,7 +67,7 @@ def new_pair_space(longest: int) -> PairSpace:
     )
 
 
-@subroutine
+@inlined
 def _bits_for(value: int) -> int:
     bits = 0
     while value >> bits:
@@ -98,14 +99,23 @@ def _shared_words(record: Array, other: Array, word: int, space: PairSpace) -> i
 
 
 @subroutine
-def _find_band(banding: Banding, record: Array, other: Array, space: PairSpace) -> tuple[int, int]:
-    """The lowest and highest diagonal; none if too few words are shared to reach the threshold."""
+def _find_band(
+    banding: Banding, record: Array, other: Array, space: PairSpace
+) -> tuple[int, int, bool]:
+    """The lowest and highest diagonal, and whether gaps are unlikely.
+
+    There are no diagonals if too few words are shared to reach the threshold.
+    """
     word, length = banding.word, 600
     while length < len(record):
         word, length = word + 1, length * banding.growth
     word = max(min(word, 12, len(record) // 3), 1)
+    shared = _shared_words(record, other, word, space)
+    needed = banding.strictness * (len(record) - word) * banding.survival**word - 2
+    if shared == 0 or shared < needed:
+        return 1, 0, False
     hits, support, diagonals, low = space.hits, space.support, 0, 0
-    for index in range(_shared_words(record, other, word, space)):
+    for index in range(shared):
         diagonal = np.uintp(hits[index])
         hits[np.uintp(diagonals)] = diagonal
         diagonals += support[diagonal] == 0
@@ -122,9 +132,10 @@ def _find_band(banding: Banding, record: Array, other: Array, space: PairSpace) 
     for at in hits[:diagonals]:
         shared += support[at] if low <= at <= high else 0
         support[at] = 0
-    if shared == 0 or shared < 0.3 * len(record) * banding.survival**word - 2:
-        return 1, 0
-    return low - len(record) + 1 - banding.margin, high - len(record) + 1 + banding.margin
+    if shared < min(needed / 2, len(record) / 40):  # the words were scattered, as by chance
+        return 1, 0, False
+    # Near-identical along one diagonal, with no word in common beside it: a gap will hardly pay.
+    return low - len(record) + 1, high - len(record) + 1, low == high and shared > len(record) // 2
 
 
 @subroutine
@@ -192,6 +203,22 @@ def _align(
 
 
 @subroutine
+def _align_straight(
+    comparison: Comparison, record: Array, other: Array, diagonal: int, bits: tuple[int, int]
+) -> int:
+    """As `_align`, for a band of one diagonal."""
+    best = value = 0
+    for row in range(max(0, -diagonal), min(len(record), len(other) - diagonal)):
+        pair = np.uintp(np.intp(record[np.uintp(row)]) * CODES + other[np.uintp(row + diagonal)])
+        gain = (np.intp(comparison.scoring.table[pair]) << bits[0]) + (
+            np.intp(comparison.same[pair]) << bits[1]
+        )
+        value = max(value + gain + min(bits[1], 1), 0)
+        best = max(best, value)
+    return best
+
+
+@subroutine
 def are_equal(a: Array, b: Array) -> bool:
     if len(a) != len(b):
         return False
@@ -210,7 +237,9 @@ def _closeness(
     identity_bit = _bits_for(longer) if comparison.coverage else 0
     bits, scoring = (identity_bit + _bits_for(shorter), identity_bit), comparison.scoring
     largest = shorter * scoring.best_match + 2 * scoring.gap_open + 40 * scoring.gap_extend + 128
-    if _bits_for(largest) + bits[0] < 32:
+    if band[0] == band[1]:
+        packed = _align_straight(comparison, record, other, band[0], bits)
+    elif _bits_for(largest) + bits[0] < 32:
         packed = _align(comparison, record, other, band, bits, space.padded, space.cells_32)
     else:
         packed = _align(comparison, record, other, band, bits, space.padded, space.cells_64)
@@ -241,8 +270,14 @@ def compare(
         return 1.0
     low, high = -len(record), len(other)
     if banding.word and len(record) + len(other) > 64:
-        low, high = _find_band(banding, record, other, space)
-    return _closeness(comparison, record, other, low, high, space) if low <= high else -np.inf
+        low, high, straight = _find_band(banding, record, other, space)
+        if low > high:
+            return -np.inf
+        if straight and comparison.by_identity:
+            identity = _closeness(comparison, record, other, low, high, space)
+            if identity >= banding.survival:
+                return identity
+    return _closeness(comparison, record, other, low - banding.margin, high + banding.margin, space)
 
 
 @kernel

@@ -42,3 +42,9 @@ def kernel(function: Function) -> Function:
 def subroutine(function: Function) -> Function:
     """Compile a function that only kernels call; it is cached as a part of them."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """As `subroutine`, for one so small that passing its arrays would cost more than its work."""
+    options = {"no_cpython_wrapper": True, "forceinline": True, **_OPTIONS}
+    return cast(Function, numba.njit(**options)(function))

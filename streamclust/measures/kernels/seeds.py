@@ -12,9 +12,11 @@ import numpy as np
 from streamclust.batch import Array
 from streamclust.measures.kernels import vectors as v
 from streamclust.measures.kernels.banded import are_equal
-from streamclust.measures.kernels.jit import kernel, subroutine
+from streamclust.measures.kernels.jit import inlined, kernel, subroutine
 from streamclust.measures.kernels.smith_waterman import Sequences
 
+AHEAD = 12  # how many steps early to ask for memory
+SENTINELS = _SCANNED = 8  # entries above all others end the index, so that a scan may overshoot
 OWN_WORDS = -1  # in place of a set of word lengths: each sequence's own, if it is short
 
 _MULTIPLIERS = np.random.RandomState(0).randint(1 << 29, 1 << 30, 64).astype(np.int32) * 2 + 1
@@ -81,7 +83,7 @@ def _sample(hashes: Array, positions: int, rate: float, kept: Array) -> int:
     return np.intp(count)
 
 
-@subroutine
+@inlined
 def _bloom_bits(bloom: Array, seed: int) -> tuple[int, int]:
     mixed, one, low = np.uint64(seed) * _SCRAMBLE, np.uint64(1), np.uint64(63)
     bits = one << (mixed >> np.uint64(14) & low) | one << (mixed >> np.uint64(20) & low)
@@ -89,15 +91,17 @@ def _bloom_bits(bloom: Array, seed: int) -> tuple[int, int]:
     return (mixed >> _HALF) * np.uint64(len(bloom)) >> _HALF, bits
 
 
-@subroutine
-def _sift(bloom: Array, seeds: Array, kept: Array) -> int:
-    """Keep those that may be in the index. With no branch, the cache misses overlap."""
-    count = np.uintp(0)
-    for seed in seeds:
+@inlined
+def _sift(bloom: Array, seeds: Array, start: int, stop: int, kept: Array, first: int) -> int:
+    """Keep those that may be in the index, from kept[first] on, and return how many."""
+    count, last = np.uintp(first), len(seeds) - 1
+    for at in range(start, stop):
+        v.prefetch(bloom, _bloom_bits(bloom, seeds[np.uintp(min(at + 2 * AHEAD, last))])[0])
+        seed = seeds[np.uintp(at)]
         slot, bits = _bloom_bits(bloom, seed)
         kept[count] = seed
         count += np.uintp(bloom[slot] & bits == bits)
-    return np.intp(count)
+    return np.intp(count) - first
 
 
 @subroutine
@@ -111,7 +115,7 @@ def empty_set(space: Array, members: int) -> int:
     return size
 
 
-@subroutine
+@inlined
 def slot_in_set(space: Array, size: int, seed: int) -> int:
     """Where the seed is, or else where it would go."""
     slot = np.intp(np.uint64(seed) * np.uint64(size) >> _HALF)
@@ -143,7 +147,7 @@ def make_seeds(
     seeds: Array,
     offsets: Array,
 ) -> None:
-    """Each sequence's distinct seeds. Bit k of `word_lengths` adds plain words, sifted by `bloom`."""
+    """Each sequence's distinct seeds. Bit k of `word_lengths` adds the plain words in `bloom`."""
     offsets[0] = 0
     for row in range(len(sequences.starts)):
         length, found = sequences.lengths[row], seeds[offsets[row] :]
@@ -166,13 +170,17 @@ def make_seeds(
                 words = found[count : count + _hash_words(letters, length, (1 << word) - 1, hashes)]
                 for at in range(len(words)):
                     words[at] = hashes[at] & ~31 | 2 * word + 1
-                count += len(words) if word_lengths == OWN_WORDS else _sift(bloom, words, words)
+                count += (
+                    len(words)
+                    if word_lengths == OWN_WORDS
+                    else _sift(bloom, words, np.intp(0), len(words), words, np.intp(0))
+                )
         offsets[row + 1] = offsets[row] + _keep_distinct(found[:count], distinct)
 
 
-@subroutine
+@inlined
 def _bucket(index: SeedIndex, seed: int) -> int:
-    return np.uint64(seed) * np.uint64(len(index.buckets) - 1) >> _HALF
+    return np.intp(np.uint64(seed) * np.uint64(len(index.buckets) - 1) >> _HALF)
 
 
 @kernel
@@ -185,24 +193,24 @@ def list_entries(seeds: Array, offsets: Array, entries: Array) -> None:
 @kernel
 def index_entries(index: SeedIndex) -> None:
     """Fill the buckets and the Bloom filter, which are zero, from the sorted entries."""
-    for entry in index.entries:
-        index.buckets[_bucket(index, entry >> _HALF) + np.uint64(1)] += 1
+    for entry in index.entries[:-SENTINELS]:
+        index.buckets[_bucket(index, entry >> _HALF) + 1] += 1
         slot, bits = _bloom_bits(index.bloom, entry >> _HALF)
         index.bloom[slot] |= bits
     for bucket in range(1, len(index.buckets)):
         index.buckets[bucket] += index.buckets[bucket - 1]
 
 
-@subroutine
-def _first_at_least(entries: Array, low: int, high: int, seed: int, query: int) -> int:
-    key = np.uint64(seed) << _HALF | np.uint64(query)
-    while low < high:
+@inlined
+def _first_at_least(entries: Array, low: int, high: int, key: int) -> int:
+    """Most buckets are tiny, and there a count with no branch beats a search."""
+    while high - low > _SCANNED:
         middle = (low + high) >> 1
-        if entries[np.uintp(middle)] < key:
-            low = middle + 1
-        else:
-            high = middle
-    return low
+        low, high = (middle + 1, high) if entries[np.uintp(middle)] < key else (low, middle)
+    below = 0
+    for step in range(_SCANNED):
+        below += entries[np.uintp(low + step)] < key
+    return low + below
 
 
 @kernel
@@ -219,28 +227,23 @@ def find_hits(
 
     A hit is the same three among the entries of one seed. Sequence i's end at ends[i + 1].
     """
-    ends[0] = count = 0
+    ends[0] = 0
     for row in range(len(ranges)):
-        own = seeds[offsets[row] : offsets[row + 1]]
-        for seed in sifted[: _sift(index.bloom, own, sifted)]:
-            bucket = _bucket(index, np.uint64(seed))
-            low, high = (
-                np.intp(index.buckets[bucket]),
-                np.intp(index.buckets[bucket + np.uint64(1)]),
-            )
-            hits[count, 0], hits[count, 1] = low, high
-            count += 1
-        first, count = count, ends[row]
-        # The buckets were looked up first, all together, so that their cache misses overlap.
-        for hit in range(count, first):
-            seed, low, high = sifted[hit - ends[row]], np.intp(hits[hit, 0]), np.intp(hits[hit, 1])
-            later = _first_at_least(index.entries, low, high, seed, ranges[row, 1])
-            stop = _first_at_least(index.entries, later, high, seed, ranges[row, 2])
-            if stop > later:
-                hits[count, 0] = _first_at_least(index.entries, low, later, seed, ranges[row, 0])
-                hits[count, 1], hits[count, 2] = later, stop
-                count += 1
-        ends[row + 1] = count
+        ends[row + 1] = ends[row] + _sift(
+            index.bloom, seeds, offsets[row], offsets[row + 1], sifted, ends[row]
+        )
+    entries, last, start, count = index.entries, ends[-1] - 1, 0, 0
+    for row in range(len(ranges)):
+        for at in range(start, ends[row + 1]):
+            v.prefetch(index.buckets, _bucket(index, sifted[min(at + 2 * AHEAD, last)]))
+            v.prefetch(entries, index.buckets[_bucket(index, sifted[min(at + AHEAD, last)])])
+            bucket, key = _bucket(index, sifted[at]), np.uint64(sifted[at]) << _HALF
+            low, high = np.intp(index.buckets[bucket]), np.intp(index.buckets[bucket + 1])
+            hits[count, 0] = _first_at_least(entries, low, high, key | np.uint64(ranges[row, 0]))
+            hits[count, 1] = _first_at_least(entries, low, high, key | np.uint64(ranges[row, 1]))
+            hits[count, 2] = _first_at_least(entries, low, high, key | np.uint64(ranges[row, 2]))
+            count += hits[count, 2] > hits[count, 1]
+        start, ends[row + 1] = ends[row + 1], count
 
 
 @kernel

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from streamclust.batch import Array
+from streamclust.measures.kernels import vectors as v
 from streamclust.measures.kernels.banded import Banding, Comparison, PairSpace, compare
-from streamclust.measures.kernels.jit import kernel, subroutine
-from streamclust.measures.kernels.seeds import empty_set, slot_in_set
+from streamclust.measures.kernels.jit import inlined, kernel, subroutine
+from streamclust.measures.kernels.seeds import AHEAD, empty_set, slot_in_set
 from streamclust.measures.kernels.smith_waterman import Sequences
 
 
@@ -29,13 +30,14 @@ class Counter(NamedTuple):
     seeds: Array
     offsets: Array
     most_listed: int  # a seed leads only to this many candidates, the earliest; 0 for all
+    ranks_by_all: bool  # whether seeds that list no more still count for those found by others
     listed: Array  # at a seed's first entry in a group: how many it has led to
     tally: Array
     touched: Array
     spent: Array  # a set of seeds
 
 
-@subroutine
+@inlined
 def _enter(lists: Lists, query: int, shared: int, number: int, row: int) -> None:
     counts, numbers = lists.shared[query], lists.numbers[query]
     place = len(counts)
@@ -53,23 +55,29 @@ def _enter(lists: Lists, query: int, shared: int, number: int, row: int) -> None
 
 
 @subroutine
-def _offer(counter: Counter, lists: Lists, hits: Array, number: int, row: int) -> None:
-    """A seed that has led to enough candidates finds no more queries, but still counts for rank."""
+def _offer(
+    counter: Counter, lists: Lists, hits: Array, start: int, stop: int, number: int, row: int
+) -> None:
+    """A seed that has led to enough candidates is spent: it finds no more queries."""
     touched = spent = 0
-    for hit in range(len(hits)):
-        head = hits[hit, 0]
+    for hit in range(start, stop):
+        v.prefetch(counter.listed, hits[min(hit + AHEAD, len(hits) - 1), 0])
+        v.prefetch(counter.entries, hits[min(hit + AHEAD, len(hits) - 1), 1])
+        head = np.uintp(hits[hit, 0])
         if counter.most_listed and counter.listed[head] == counter.most_listed:
-            hits[spent, 0] = head
-            spent += 1
+            hits[start + spent, 0] = head
+            spent += counter.ranks_by_all
             continue
         counter.listed[head] += 1
-        for entry in counter.entries[hits[hit, 1] : hits[hit, 2]]:
-            query = np.uint32(entry)
+        for at in range(hits[hit, 1], hits[hit, 2]):
+            query = np.uint32(counter.entries[np.uintp(at)])
             counter.touched[np.uintp(touched)] = query
             touched += counter.tally[query] == 0
             counter.tally[query] += 1
+    if not touched:
+        return
     size = empty_set(counter.spent, spent) if spent else 0
-    for hit in range(spent):
+    for hit in range(start, start + spent):
         seed = np.intp(counter.entries[hits[hit, 0]] >> np.uint64(32))
         counter.spent[slot_in_set(counter.spent, size, seed)] = seed
     for query in counter.touched[:touched]:
@@ -86,7 +94,7 @@ def offer_all(
     counter: Counter, lists: Lists, hits: Array, ends: Array, numbers: Array, first_row: int
 ) -> None:
     for at in range(len(numbers)):
-        _offer(counter, lists, hits[ends[at] : ends[at + 1]], numbers[at], first_row + at)
+        _offer(counter, lists, hits, ends[at], ends[at + 1], numbers[at], first_row + at)
 
 
 @kernel
@@ -115,4 +123,4 @@ def settle_in_order(
                         lists.closeness[query, place] = found
                     leads &= lists.closeness[query, place] < lowest_passing
         if leads:
-            _offer(counter, lists, hits[ends[at] : ends[at + 1]], queries.numbers[own], own)
+            _offer(counter, lists, hits, ends[at], ends[at + 1], queries.numbers[own], own)

@@ -83,6 +83,17 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start loading an element that is needed soon. An index out of bounds does no harm."""
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
+        address = _address(context, builder, array, args[0], args[1], _BYTE)
+        _call(builder, "prefetch.p0", ir.VoidType(), [address, _INDEX(0), _INDEX(3), _INDEX(1)])
+
+    return types.void(array, types.intp), emit
+
+
+@intrinsic
 def splat(_: Any, like: Any, value: Any) -> Any:
     """The same value in every lane."""
     vector = Vector(like.dtype)

@@ -1,0 +1,89 @@
+"""`verify`: a second opinion on a store."""
+
+from collections import deque
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any, Unpack
+
+from streamclust.api.job import Job
+from streamclust.api.options import Running, check_keywords
+from streamclust.api.result import Clustering, stored_clusters
+from streamclust.errors import UsageError
+from streamclust.leaders.search import Search
+from streamclust.leaders.verification import Verifier
+from streamclust.measures.criterion import Criterion
+from streamclust.results.summary import verification_summary
+from streamclust.runtime.accountant import Accountant
+from streamclust.runtime.files import PathLike
+from streamclust.store.writer import open_finished, own_paths
+
+
+@dataclass(frozen=True)
+class Verification:
+    stats: dict[str, Any]
+
+    @property
+    def passed(self) -> bool:
+        """No member is below its threshold, and an exact search missed no merge."""
+        return bool(self.stats["passed"])
+
+    def summary(self) -> str:
+        """What `streamclust verify` prints."""
+        return verification_summary(self.stats)
+
+
+def verify(
+    store: PathLike | Clustering,
+    *,
+    sample: int | None = 2000,
+    seed: int = 0,
+    **options: Unpack[Running],
+) -> Verification:
+    """Check every part's checksums, then `sample` members and a tenth as many leaders per level.
+
+    `sample=None` checks them all. Scores come from pyopal, and identities from alignments with no
+    band. The keywords are the options of `streamclust verify`.
+    """
+    check_keywords(options, Running)
+    if (sample is not None and sample < 1) or seed < 0:
+        raise UsageError("--sample must be at least 1, and --seed at least 0")
+    path = store.path if isinstance(store, Clustering) else Path(store)
+    manifest = open_finished(path)
+    made_by = Criterion.from_parameters(manifest.parameters)
+    if made_by.measure == "score" and options.get("engine", "auto") == "auto":
+        options["engine"] = "pyopal"
+    job, accountant = Job(options, own_paths(path)), Accountant(manifest.block_size)
+    comparer = job.comparer(replace(made_by, search="exact"), float("inf"))
+    has_members, levels = manifest.parameters["keep"] != "prototypes", list[dict[str, Any]]()
+    with (
+        job.running(accountant, manifest.store_format, comparer) as context,
+        stored_clusters(path, manifest, context, None) as clusters,
+    ):
+        parts, search = list(manifest.parts()), Search(comparer.measure, context)
+        with context.progress.stage("checksums", lambda: sum(part.rows for part in parts)):
+            deque(
+                context.progress.counting(
+                    clusters.parts.scan_all(parts, clusters.line, context.plan.piece)
+                ),
+                0,
+            )
+        for level, threshold in enumerate(made_by.thresholds, 1):
+            verifier = Verifier(clusters, search, level, threshold, sample, seed)
+            with context.progress.stage(f"level {level}", verifier.pairs):
+                members = asdict(verifier.members_below()) if has_members else None
+                leaders = asdict(verifier.missed_merges())
+            levels.append(
+                {"threshold": threshold, "members_below": members, "missed_merges": leaders}
+            )
+        figures = job.figures(context, comparer.measure, 2)
+    faults = ["members_below"] * has_members + ["missed_merges"] * (made_by.search == "exact")
+    stats = {
+        "passed": not any(level[kind]["found"] for level in levels for kind in faults),
+        "measure": made_by.measure,
+        "parts": len(parts),
+        "levels": levels,
+        "comparisons": search.pairs,
+        **figures,
+    }
+    job.save_stats(stats)
+    return Verification(stats)
