@@ -10,6 +10,7 @@ from streamclust.api.options import Inputs, Matching, Reading, check_choice
 from streamclust.errors import InputError, UsageError
 from streamclust.measures.alphabet import ALPHABETS, ScoringScheme, judge_alphabet
 from streamclust.measures.criterion import SEARCHES, Criterion
+from streamclust.measures.seeding import LOWEST_SEEDED
 from streamclust.readers.records import Records
 from streamclust.readers.selection import Selection
 from streamclust.readers.source import Source
@@ -103,8 +104,9 @@ def criterion_of(
         raise UsageError(f"--coverage is a fraction, as in --coverage 0.8, not {coverage:g}")
     if (min_score or 0) < 0:
         raise UsageError("--min-score must be at least 0")
+    usual = "seeded" if thresholds[0] >= LOWEST_SEEDED[scheme.alphabet] else "exact"
     search, min_score = (
-        options.get("search") or "seeded",
+        options.get("search") or usual,
         _MIN_SCORE if min_score is None else min_score,
     )
     return Criterion(measure, thresholds, scheme, search, int(min_score), float(coverage or 0))

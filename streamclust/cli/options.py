@@ -103,7 +103,8 @@ matching = _together(
     click.option(
         "--search",
         metavar="exact|seeded",
-        help="Compare all pairs, or those that share seeds. [default: seeded for --identity]",
+        help="Compare all pairs, or those that share seeds. [default: seeded for --identity from "
+        "0.4 up, or 0.75 for dna]",
     ),
     click.option(
         "--coverage",

@@ -10,6 +10,7 @@ from streamclust.measures.alphabet import ScoringScheme
 from streamclust.measures.engines import compiler_shortfall, load_engine
 from streamclust.measures.measure import Measure
 from streamclust.measures.score import ScoreMeasure
+from streamclust.measures.seeding import LOWEST_SEEDED
 from streamclust.runtime import system
 from streamclust.runtime.memory import Cap, Needs
 
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
     from streamclust.measures.shortlists import Seeder
 
 SEARCHES = ("exact", "seeded")
-
-_IDENTITY_FOR_SCORES = 0.0  # a score says nothing about identity, so its seeds are the finest
 
 
 @dataclass(frozen=True)
@@ -93,7 +92,10 @@ def _load_aligning(criterion: Criterion, cap: Cap, engine: str) -> Comparer:
             return Comparer(measure, measure.needs, _with_leaders(measure.working_memory))
     else:
         measure = ScoreMeasure(scheme, aligner)
-    identities = [t if by_identity else _IDENTITY_FOR_SCORES for t in criterion.thresholds]
+    # A score says nothing about identity, so it gets the seeds of distant relatives.
+    identities = [
+        t if by_identity else LOWEST_SEEDED[scheme.alphabet] for t in criterion.thresholds
+    ]
     seeders = [Seeder(measure, aligner, identity, longest) for identity in identities]
     seeders[0].compile()
     return Comparer(measure, seeders[0].needs, seeders[0].working_memory, seeders)

@@ -39,6 +39,24 @@ def _for_dna(seeding: Seeding, band_word: int = 8) -> Seeding:
     return replace(seeding, reduced=False, band_word=band_word, band_growth=4, reach=4, margin=12)
 
 
+_DISTANT = Seeding(
+    ("11101011", "1101100101", "110010010111", "1011000110011"),
+    1,
+    0,
+    0,
+    128,
+    8,
+    short=40,
+    short_word=4,
+    band_word=3,
+    strictness=0.5,
+    reach=8,
+    margin=24,
+)
+
+# Below these, the finest seeds miss over 5% of the merges, so the default is an exact search.
+LOWEST_SEEDED = {"protein": 0.4, "dna": 0.75}
+
 # By the lowest identity that each serves. Near 1, the task is to rank a crowd of close relatives,
 # so long words cover each residue several times.
 _SEEDINGS = {
@@ -46,7 +64,9 @@ _SEEDINGS = {
         0.98: Seeding(("1" * 28,), 1 / 3, 32, 0.15, 12, crowded=True, reduced=False, short=56),
         0.94: Seeding(("1" * 16,), 1 / 5, 24, 0.15, 8, crowded=True, reduced=False, short=40),
         0.85: Seeding(("1" * 10,), 1 / 14, 20, 0.14, 4, crowded=True),
-        0.65: Seeding(("11011101111",), 1 / 4, 48, 0.03, 5, crowded=True, strictness=0.6, margin=10),
+        0.65: Seeding(
+            ("11011101111",), 1 / 4, 48, 0.03, 5, crowded=True, strictness=0.6, margin=10
+        ),
         0.48: Seeding(
             ("1101101111",),
             2 / 3,
@@ -60,24 +80,16 @@ _SEEDINGS = {
             reach=16,
             margin=14,
         ),
-        0.0: Seeding(
-            ("11011011", "1110010111"),
-            1,
-            0,
-            0,
-            24,
-            8,
-            short=40,
-            short_word=4,
-            band_word=3,
-            strictness=0.5,
-            reach=8,
-            margin=20,
-        ),
+        0.4: replace(_DISTANT, shapes=("11011011", "1110010111"), places=32),
+        0.0: _DISTANT,
     },
     "dna": {
-        0.965: _for_dna(Seeding(("1" * 32,), 1 / 6, 32, 0.08, 12, crowded=True, short=100, short_word=12)),
-        0.93: _for_dna(Seeding(("1" * 18,), 1 / 10, 24, 0.08, 6, crowded=True, short=60, short_word=11)),
+        0.965: _for_dna(
+            Seeding(("1" * 32,), 1 / 6, 32, 0.08, 12, crowded=True, short=100, short_word=12)
+        ),
+        0.93: _for_dna(
+            Seeding(("1" * 18,), 1 / 10, 24, 0.08, 6, crowded=True, short=60, short_word=11)
+        ),
         0.85: _for_dna(
             Seeding(
                 ("111011011101101111",),

@@ -63,7 +63,8 @@ class Seeder:
         shapes = np.array([int(shape[::-1], 2) for shape in seeding.shapes])
         short = seeding.short, seeding.short_word
         self._shapes = SeedShapes(reduced, shapes, float(seeding.rate), seeding.fewest, *short)
-        band = seeding.band_word, seeding.band_growth, identity, seeding.strictness
+        strictness = seeding.strictness * aligner.comparison.by_identity  # a score may be local
+        band = seeding.band_word, seeding.band_growth, identity, strictness
         self.banding = Banding(*band, seeding.reach, seeding.margin)
         self.needs = aligner.needs + Needs(fixed=32 * longest, per_thread=3 * MIB)
 
@@ -255,9 +256,11 @@ class Shortlists:
     def settle(self, lowest_passing: float) -> Iterator[int]:
         """Offer each record that passes no candidate to those after it. Yields records done."""
         seeder, lists, lengths = self._seeder, self._lists, self._records.lengths
-        jobs = map(
-            self._waiting, cut(np.maximum(self.job_weights(lengths), lengths // 2), _JOB_SEEDS)
+        weights = (
+            np.maximum(self.job_weights(lengths), lengths // 2)
+            + self._strands * seeder.seeding.places**2 // 8
         )
+        jobs = map(self._waiting, cut(weights, _JOB_SEEDS))
         rules = seeder.aligner.comparison, seeder.banding, lowest_passing
         longest, queries = self._records.longest, sequences_of(self._queries)
         for waiting, found, hits in self._executor.map_in_order(self._look_ahead, jobs):

@@ -161,7 +161,8 @@ def test_nucleotides_cluster_on_both_strands(search, tmp_path):
     assert found == [(0, 1), (0, 1), (2, 1), (0, 1), (0, 1)]
     streamclust.open(tmp_path / "s").export(tmp_path / "out", format="clstr")
     assert (tmp_path / "out").read_text() == (
-        ">Cluster 0\n0\t600nt, >r0... *\n1\t590nt, >r1... at -/100.00%\n2\t30nt, >r3... at +/100.00%\n"
+        ">Cluster 0\n0\t600nt, >r0... *\n1\t590nt, >r1... at -/100.00%\n"
+        "2\t30nt, >r3... at +/100.00%\n"
         "3\t20nt, >r4... at -/100.00%\n>Cluster 1\n0\t500nt, >r2... *\n"
     )
 
@@ -172,7 +173,8 @@ def test_clstr_lists_members_in_input_order(tmp_path):
     store = "export", tmp_path / "s", "--format", "clstr", "-o", "-", "--level"
     assert (
         run(*store, 1).out
-        == ">Cluster 0\n0\t31aa, >r1... at 96.77%\n1\t60aa, >r2... *\n>Cluster 1\n0\t4aa, >r0... *\n"
+        == ">Cluster 0\n0\t31aa, >r1... at 96.77%\n1\t60aa, >r2... *\n"
+        + ">Cluster 1\n0\t4aa, >r0... *\n"
     )
     assert run(*store, 2, "--cluster", 2).out == ">Cluster 2\n0\t4aa, >r0... *\n"
 

@@ -50,6 +50,23 @@ def test_a_file_larger_than_the_cap_with_nothing_compiled(store, larger_than_the
     assert run(*export, "--memory", "128M").peak <= 128 * MIB
 
 
+@pytest.mark.parametrize(
+    ("records", "options"),
+    [
+        (300_000, "--identity 0.8,0.95"),
+        (20_000, "--identity 0.4"),
+        (1000, "--identity 0.5 --search exact"),
+    ],
+)
+def test_identity_with_nothing_compiled(records, options, tmp_path):
+    Families(records // 4, 2, lengths=(10, 700)).write(tmp_path / "in.fa", records)
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path / "cache")}
+    stats = cluster_within(
+        256, tmp_path / "in.fa", tmp_path / "s.zarr", *options.split(), env=environment
+    )
+    assert records / 8 < stats["clusters"][0] < records / 2
+
+
 def test_leaders_larger_than_the_cap_allows(tmp_path):
     """Long headers make 160 MB of leaders without hours of alignment."""
     generator = random.Random(0)

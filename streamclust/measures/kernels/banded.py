@@ -17,6 +17,7 @@ from streamclust.measures.kernels.smith_waterman import CODES, PAD, Scoring, Seq
 SAFE_IDENTITY = 0.7  # below it, short strangers match by chance, so a least score applies too
 DISQUALIFIED = 2.0  # taken off the identity of a pair that misses the least score or the coverage
 
+_SHORT = 32
 _POSITION_BITS = 24
 _SCRAMBLE = np.uint64(0x9E3779B97F4A7C15)
 
@@ -268,16 +269,21 @@ def compare(
     other = b.codes[b.starts[j] : b.starts[j] + b.lengths[j]]
     if comparison.by_identity and are_equal(record, other):
         return 1.0
-    low, high = -len(record), len(other)
-    if banding.word and len(record) + len(other) > 64:
+    if banding.word and len(record) + len(other) > 2 * _SHORT:
         low, high, straight = _find_band(banding, record, other, space)
         if low > high:
             return -np.inf
-        if straight and comparison.by_identity:
-            identity = _closeness(comparison, record, other, low, high, space)
-            if identity >= banding.survival:
-                return identity
-    return _closeness(comparison, record, other, low - banding.margin, high + banding.margin, space)
+        for margin in (
+            0 if straight and comparison.by_identity else banding.margin,
+            banding.margin,
+        ):
+            closeness = _closeness(comparison, record, other, low - margin, high + margin, space)
+            if margin or closeness >= banding.survival:
+                break
+        # A short record often scores higher elsewhere by chance, and is cheap to align in full.
+        if len(record) > _SHORT or closeness < banding.survival:
+            return closeness
+    return _closeness(comparison, record, other, -len(record), len(other), space)
 
 
 @kernel
