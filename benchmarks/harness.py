@@ -20,10 +20,10 @@ def command(*arguments, repeats=1, fresh=None, **options):
         if fresh:
             shutil.rmtree(fresh, ignore_errors=True)
         runs.append(measure([STREAMCLUST, *arguments, "--stats", "-"], **options))
-        if runs[-1].code:
+        if not runs[-1].out:
             sys.exit(runs[-1].err)
     best = min(runs, key=lambda run: run.seconds)
-    return best, json.loads(best.out)
+    return best, json.JSONDecoder().raw_decode(best.out)[0]
 
 
 def print_setting():

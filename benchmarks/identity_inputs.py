@@ -52,10 +52,19 @@ def nucleotides(generator):
         yield generator.choice([piece, piece[::-1].translate(str.maketrans("ACGT", "TGCA"))])
 
 
+def diverged_genes(generator):
+    """3,000 relatives of 100 genes, up to 30% apart, to measure what seeds miss."""
+    genes = [random_protein(generator, generator.randint(100, 700), "ACGT") for _ in range(100)]
+    for gene in generator.choices(genes, k=3000):
+        at = generator.randrange(len(gene))
+        gene = gene[:at] + gene[at + generator.randrange(8) :]
+        yield _mutated(generator, gene, generator.randrange(len(gene) // 4), "ACGT")
+
+
 HARD = {alleles: 0.99, copies: 0.9, peptides: 0.9, repeats: 0.9, nucleotides: 0.95}
 
 
-def write_hard(kind, folder):
+def write_made(kind, folder):
     return write_fasta(folder / f"{kind.__name__}.fa", kind(random.Random(0)))
 
 

@@ -46,7 +46,7 @@ _DISTANT = Seeding(
     0,
     128,
     8,
-    short=40,
+    short=160,
     short_word=4,
     band_word=3,
     strictness=0.5,
@@ -67,7 +67,7 @@ _SEEDINGS = {
         0.65: Seeding(
             ("11011101111",), 1 / 4, 48, 0.03, 5, crowded=True, strictness=0.6, margin=10
         ),
-        0.48: Seeding(
+        0.5: Seeding(
             ("1101101111",),
             2 / 3,
             128,
@@ -80,7 +80,7 @@ _SEEDINGS = {
             reach=16,
             margin=14,
         ),
-        0.4: replace(_DISTANT, shapes=("11011011", "1110010111"), places=32),
+        0.4: replace(_DISTANT, places=64),
         0.0: _DISTANT,
     },
     "dna": {
