@@ -104,7 +104,10 @@ def cluster(
             store = stack.enter_context(claim.write(manifest, accountant.metadata()))
             _fill(store, records, comparer, context, job)
     job.save_stats(manifest.stats)
-    return Clustering(path, was_finished)
+    result = Clustering(path, was_finished and (path / CLUSTERS).exists())
+    if not (path / CLUSTERS).exists():
+        result._restore_table(options.get("memory"))
+    return result
 
 
 def _differences(old: Manifest, new: Manifest) -> list[str]:

@@ -107,10 +107,10 @@ def experiment(
     settings = _settings(measure, given)
     buffers: list[int | None] = [parse_size(size, "--buffer") for size in _swept(buffer)]
     blocks = [block_size_of(size) for size in _swept(block_size)]
-    if seed < 0 or is_stream(output) or (labels is not None and is_stream(labels)):
-        raise UsageError(
-            "experiment needs a --seed from 0 up, a folder to write, and labels in a file"
-        )
+    if seed < 0:
+        raise UsageError("--seed must be at least 0")
+    if is_stream(output) or (labels is not None and is_stream(labels)):
+        raise UsageError("experiment cannot use a pipe for its output folder or its labels")
     folder, encoding = Path(output), options.get("encoding")
     sources = [SequenceInput(inputs, options)]
     sources += [] if test is None else [SequenceInput(test, {"encoding": encoding})]

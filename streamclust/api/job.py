@@ -1,6 +1,7 @@
 """One command's run: its cap, its accountant, its threads, and the figures at its end."""
 
 import json
+import operator
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -34,7 +35,8 @@ class Job:
         """`protected` is what the command reads or keeps, and no output may replace."""
         self._started = time.perf_counter()
         self._buffer = optional_size(cast(Size | None, options.get("buffer")), "--buffer")
-        self._threads, self._stats = options.get("threads"), options.get("stats")
+        threads = options.get("threads")
+        self._threads, self._stats = threads and operator.index(threads), options.get("stats")
         self._engine, self._progress = options.get("engine", "auto"), options.get("progress", False)
         check_choice(self._engine, ENGINES, "--engine")
         if list(protected).count(STANDARD_STREAM) > 1:

@@ -113,6 +113,8 @@ def thresholds_of(measure: str, given: Thresholds) -> list[float]:
     values = _numbers(given)
     if measure == "score" and not (values and all(0 <= value < math.inf for value in values)):
         raise UsageError(f"--score needs numbers from 0 up, as in --score 200,400, not {given!r}")
+    if measure == "score" and 0 < values[0] < 1:
+        raise UsageError(f"--score is an alignment score; for a share, use --identity {given}")
     if measure == "identity" and not (values and all(0 < value <= 1 for value in values)):
         percentages = values and all(1 < value <= 100 for value in values)
         example = " ".join(flags_of({measure: [v / 100 for v in values] if percentages else [0.9]}))

@@ -27,7 +27,7 @@ from streamclust.runtime.sizes import format_size
 from streamclust.store.folder import PartFolder, scratch_folder
 from streamclust.store.manifest import FORMAT_VERSION, Manifest
 from streamclust.store.runs import Sorter
-from streamclust.store.writer import open_finished, own_paths
+from streamclust.store.writer import CLUSTERS, open_finished, own_paths
 
 RECORDS = ("leaders", "all")
 
@@ -121,6 +121,11 @@ class Clustering:
             else:
                 write_output(output, EXPORTS[format](store, selection), store.line)
 
+    def _restore_table(self, memory: Size | None) -> None:
+        with self._reading(memory, self.path / CLUSTERS) as store:
+            text = EXPORTS["tsv"](store, self._selection(None, False, None, needs_level=False))
+            write_output(self.path / CLUSTERS, text, store.line)
+
     def _selection(
         self, level: int | None, leaders_only: bool, cluster: int | None, needs_level: bool = True
     ) -> Selection:
@@ -132,7 +137,8 @@ class Clustering:
                 f"there is no level {level}: {self.path} has {counted(depth, 'level')}"
             )
         levels = range(level or 1, (level or depth) + 1)
-        if cluster is not None and not 0 <= cluster < (count := self.clusters[levels[0] - 1]):
+        count = self.clusters[levels[0] - 1]
+        if cluster is not None and not 0 <= cluster < count:
             raise UsageError(
                 f"there is no cluster {cluster}: level {levels[0]} has 0 to {count - 1}"
             )

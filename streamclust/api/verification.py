@@ -12,6 +12,7 @@ from streamclust.errors import UsageError
 from streamclust.leaders.search import Search
 from streamclust.leaders.verification import Verifier
 from streamclust.measures.criterion import Criterion
+from streamclust.results.exports import table_is_as_written
 from streamclust.results.summary import verification_summary
 from streamclust.runtime.accountant import Accountant
 from streamclust.runtime.files import PathLike
@@ -75,11 +76,14 @@ def verify(
             levels.append(
                 {"threshold": threshold, "members_below": members, "missed_merges": leaders}
             )
+        table_is_sound = table_is_as_written(clusters)
         figures = job.figures(context, comparer.measure, 2)
     faults = ["members_below"] * has_members + ["missed_merges"] * (made_by.search == "exact")
     stats = {
-        "passed": not any(level[kind]["found"] for level in levels for kind in faults),
+        "passed": table_is_sound
+        and not any(level[kind]["found"] for level in levels for kind in faults),
         "measure": made_by.measure,
+        "table_is_sound": table_is_sound,
         "parts": len(parts),
         "levels": levels,
         "comparisons": search.pairs,

@@ -17,7 +17,7 @@ def compiler_shortfall(cap: Cap, aligning: bool = False) -> int:
     """How far the cap is from holding a first compilation. Numba loads SciPy if it finds it."""
     if f"streamclust.measures.{'shortlists' if aligning else 'vector_engine'}" in sys.modules:
         return 0
-    return max((175 + 20 * aligning + 20 * bool(find_spec("scipy"))) * MIB - cap.free(), 0)
+    return max((170 + 18 * aligning + 16 * bool(find_spec("scipy"))) * MIB - cap.free(), 0)
 
 
 def load_engine(choice: str, scheme: ScoringScheme, cap: Cap, cells: float) -> Engine:

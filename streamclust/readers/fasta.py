@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, chain
+from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 
 from streamclust.batch import Batch, Ragged
@@ -12,6 +12,7 @@ from streamclust.runtime.sizes import KIB
 
 _START = b"\n>"
 _INDENTED_START = re.compile(rb"\n[ \t]+>")
+_GLUED_START = re.compile(rb"\n[A-Za-z*-]+>")
 _HEADLESS_RESIDUES = re.compile(rb"^[A-Za-z*-]{25,}[ \t]*$", re.M)
 _FASTQ = re.compile(rb"\s*@.*\n[A-Za-z.\n]*\+")
 _OTHER_FORMATS = {
@@ -92,6 +93,8 @@ class FastaParser:
         sequences = [half[2].replace(b"\n", b"") for half in halves]
         rejections: list[Rejection] = []
         plain = all(headers) and all(map(bytes.isalpha, sequences))
+        if not plain and _GLUED_START.search(text):
+            return self._parse_joined_files(text)
         if not plain or len(text) > self._longest:
             kept_headers, kept_sequences = [], []
             lines = accumulate(
@@ -116,6 +119,15 @@ class FastaParser:
             headers, sequences = kept_headers, kept_sequences
         self._line += text.count(b"\n")
         return _parsed(headers, sequences, rejections)
+
+    def _parse_joined_files(self, text: bytes) -> Parsed:
+        """`cat` puts a header right after residues if the file before had no final newline."""
+        cuts, pieces = [match.end() - 1 for match in _GLUED_START.finditer(text)], []
+        for start, stop in pairwise([0, *cuts, len(text)]):
+            self._line -= start > 0
+            pieces.append(self._parse_records(b"\n" * (start > 0) + text[start:stop]))
+        rejections = [rejection for piece in pieces for rejection in piece.rejections]
+        return Parsed(Batch.concatenate([piece.records for piece in pieces]), rejections)
 
     def _too_long(self, record: bytes, line: int) -> InputError:
         name = b"".join(record[:40].split()[:1]).decode(errors="replace")

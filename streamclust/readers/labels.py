@@ -37,7 +37,8 @@ def _cells(line: str, separator: str | None) -> list[str]:
                 [line], delimiter=separator or " ", skipinitialspace=True, strict=True
             )
         except csv.Error:
-            if separator != "\t":  # between tabs, a lone quote is just a character
+            # Between tabs a stray quote is just a character, unless it opens a later cell.
+            if separator != "\t" or any(c.startswith('"') and c.count('"') == 1 for c in cells[1:]):
                 raise
     cells = [cell.strip() for cell in cells]
     while cells and not cells[-1]:
@@ -66,7 +67,8 @@ def _layout(name: str, rows: list[list[str]], column: str | None) -> tuple[int, 
     width = max(widths, key=lambda size: (widths[size], size))
     margin = next(n for n in range(width) if any(row[n:] and row[n] for row in rows))
     if column is None and width - margin == 2:
-        return 0, width, margin, margin + 1
+        swapped = any(row[margin + 1 :] in (["id"], ["ID"], ["Id"]) for row in rows[:5])
+        return 0, width, margin + swapped, margin + (not swapped)
     for number, row in enumerate(rows):
         names = [""] * (width - len(row)) + row if len(row) == width - 1 else row  # R's row names
         names = [cell.lstrip("# ").casefold() for cell in names]

@@ -32,9 +32,6 @@ def residues_of(body: bytes) -> bytes:
     text = _POSITION.sub("", _COMMENT.sub("", body.decode()))
     residues = _BLANK.sub("", text)
     if foreign := _FOREIGN.search(residues):
-        if ">" in residues:
-            hidden = residues[residues.index(">") :][:30]
-            raise UnusableRecordError(f"a header starts in mid-line: {hidden!r}")
         raise UnusableRecordError(f"{foreign[0]!r} is not a residue")
     for line in _SPACED_LINE.finditer(text):
         if _is_prose(line[0], text):

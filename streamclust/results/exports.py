@@ -48,7 +48,7 @@ class Selection:
         return rows
 
 
-def _is_as_written(store: StoredClusters) -> bool:
+def table_is_as_written(store: StoredClusters) -> bool:
     try:
         with (store.path / CLUSTERS).open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest() == store.manifest.table_digest
@@ -58,7 +58,7 @@ def _is_as_written(store: StoredClusters) -> bool:
 
 def _tsv(store: StoredClusters, selection: Selection) -> Iterator[bytes]:
     whole = Selection(range(1, store.depth + 1), False, None)
-    if selection == whole and _is_as_written(store):
+    if selection == whole and table_is_as_written(store):
         with (store.path / CLUSTERS).open("rb") as file:
             yield from iter(lambda: file.read(tsv.ROWS_AT_ONCE), b"")
         return

@@ -94,6 +94,8 @@ def classification_summary(stats: Mapping[str, Any], rejections: str) -> str:
         lines.append(f"{passing}: {stats['passing']:,} pass, {failing:,} do not")
     if stats.get("without_label"):
         lines.append(f"{stats['without_label']:,} got no label: their nearest record has none")
+        if stats["without_label"] == stats["records"]:
+            lines[-1] += "; does --labels hold the first words of the training records' headers?"
     if "accuracy" in stats:
         lines += _accuracy_lines(stats)
     return "\n".join([*lines, resources_line(stats), "", *io_table(stats["io"])])
@@ -122,6 +124,8 @@ def _findings_lines(findings: Mapping[str, Any], noun: str, fault: str) -> list[
 
 def verification_summary(stats: Mapping[str, Any]) -> str:
     lines = [f"{counted(stats['parts'], 'part')} read, with the right checksums"]
+    if not stats["table_is_sound"]:
+        lines.append("clusters.tsv is missing or altered; export --format tsv gives the true one")
     for number, level in enumerate(stats["levels"], 1):
         lines.append(f"level {number}, {rule(stats['measure'], level['threshold'])}")
         if level["members_below"] is None:

@@ -25,17 +25,30 @@ _COMPRESSIONS: dict[str, Literal["gz", "bz2", "xz", "zst"]] = {
 }
 
 
+@contextmanager
+def blaming(path: PathLike) -> Iterator[None]:
+    """Name this file in a system error, which has no name or only a temporary one."""
+    try:
+        yield
+    except OSError as error:
+        error.filename = os.fspath(path)
+        raise
+
+
 class CountedFile(io.RawIOBase):
     """A file that is read or written from its start; a block counts when it is entered."""
 
-    def __init__(self, path: PathLike, mode: Literal["r", "w"], line: Line) -> None:
+    def __init__(
+        self, path: PathLike, mode: Literal["r", "w"], line: Line, shown_as: PathLike | None = None
+    ) -> None:
         super().__init__()
-        self._line, self.moved = line, 0
+        self._line, self._shown_as, self.moved = line, shown_as or path, 0
         if path == STANDARD_STREAM:
             stream = sys.stdin if mode == "r" else sys.stdout
             self._file = io.FileIO(stream.fileno(), mode, closefd=False)
         else:
-            self._file = io.FileIO(path, mode)
+            with blaming(self._shown_as):
+                self._file = io.FileIO(path, mode)
 
     def _advance(self, size: int) -> int:
         before, self.moved = self.moved, self.moved + size
@@ -58,7 +71,8 @@ class CountedFile(io.RawIOBase):
         return size
 
     def write(self, data: Any) -> int:
-        size = self._file.write(data)
+        with blaming(self._shown_as):
+            size = self._file.write(data)
         self._line.count_written(self._advance(size), size)
         return size
 
@@ -97,8 +111,9 @@ def _published(path: PathLike, draft_folder: Path | None) -> Iterator[PathLike]:
     draft = (draft_folder or target.parent) / f".{target.name}.{os.getpid()}.tmp"
     try:
         yield draft
-        sync(draft)
-        draft.replace(target)
+        with blaming(path):
+            sync(draft)
+            draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
 
@@ -108,18 +123,13 @@ def open_output(
     path: PathLike, line: Line, draft_folder: Path | None = None
 ) -> Iterator[IO[bytes]]:
     """Write under a temporary name and rename at the end. The suffix chooses any compression."""
-    try:
-        with _published(path, draft_folder) as draft, ExitStack() as stack:
-            counted = CountedFile(draft, "w", line)
-            file: IO[bytes] = stack.enter_context(io.BufferedWriter(counted, 64 * KIB))
-            if compression := _COMPRESSIONS.get(Path(path).suffix):
-                level = 1 if compression == "xz" else None  # its default takes 94 MB
-                file = stack.enter_context(xopen(file, "wb", level, 0, format=compression))
-            yield file
-    except OSError as error:
-        if error.filename is None or str(error.filename).endswith(f".{os.getpid()}.tmp"):
-            error.filename = os.fspath(path)
-        raise
+    with _published(path, draft_folder) as draft, ExitStack() as stack:
+        counted = CountedFile(draft, "w", line, shown_as=path)
+        file: IO[bytes] = stack.enter_context(io.BufferedWriter(counted, 64 * KIB))
+        if compression := _COMPRESSIONS.get(Path(path).suffix):
+            level = 1 if compression == "xz" else None  # its default takes 94 MB
+            file = stack.enter_context(xopen(file, "wb", level, 0, format=compression))
+        yield file
 
 
 def check_output(path: PathLike | None, protected: Iterable[PathLike]) -> None:

@@ -45,9 +45,8 @@ class Cap:
         system.return_free_memory()
         return self.size - (system.resident_memory() - self.baseline)
 
-    def refusal(self, shortfall: int, purpose: str = "this job") -> UsageError:
-        # A larger cap admits longer records, which take a little of what it adds.
-        enough = 8 * blocks_in(self.size + shortfall * 5 // 4 + 4 * MIB, 8 * MIB)
+    def refusal(self, shortfall: int, purpose: str) -> UsageError:
+        enough = 8 * blocks_in(self.size + shortfall + 2 * MIB, 8 * MIB)
         return UsageError(
             f"--memory {format_size(self.size)} is too small for {purpose}; {enough}M would do"
         )
@@ -105,7 +104,10 @@ def plan_memory(
         threads = max(1, min(system.usable_cpus(), affordable))
     free -= threads * needs.per_thread
     if free < least:
-        raise cap.refusal(least - free, f"{threads} threads" if threads > 1 else "this job")
+        # A larger cap admits longer records, which take a little of what it adds.
+        raise cap.refusal(
+            (least - free) * 5 // 4, f"{threads} threads" if threads > 1 else "this job"
+        )
     share = int(free / _SHARES)
     if not cap.chosen:
         share = min(share, max(_HELPFUL_SHARE, 8 * block_size, 2 * (buffer or 0)))

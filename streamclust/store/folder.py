@@ -44,11 +44,15 @@ class PartFolder:
         draft = self.path / f"{name}.tmp"
         draft.parent.mkdir(parents=True, exist_ok=True)
         pieces = filter(len, pieces)
-        with closing(self._container.create(draft)) as container:
-            writer = PartWriter(container, line, next(pieces), key[0])
-            for piece in pieces:
-                writer.append(piece)
-            part = writer.finish(name)
+        try:
+            with closing(self._container.create(draft)) as container:
+                writer = PartWriter(container, line, next(pieces), key[0])
+                for piece in pieces:
+                    writer.append(piece)
+                part = writer.finish(name)
+        except OSError as error:
+            error.filename = error.filename or str(self.path / name)
+            raise
         draft.rename(self.path / name)
         return part
 

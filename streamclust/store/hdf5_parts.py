@@ -1,5 +1,10 @@
 """Parts as HDF5 files: chunked datasets with Fletcher-32 checksums."""
 
+import errno
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import h5py
@@ -14,13 +19,26 @@ SUFFIX = ".h5"
 _ACCESS = {"rdcc_nbytes": 0, "locking": False}
 
 
+@contextmanager
+def _system_errors() -> Iterator[None]:
+    """HDF5 reports a full disk in its own words, and sometimes as a RuntimeError."""
+    try:
+        yield
+    except (OSError, RuntimeError) as error:
+        number = re.search(r"errno = (\d+)", str(error))
+        code = int(number[1]) if number else errno.EIO
+        raise OSError(code, os.strerror(code)) from error
+
+
 class Writer:
+    @_system_errors()
     def __init__(self, path: Path) -> None:
         self._path = path
         self._file = h5py.File(path, "w", libver=("v110", "v110"), **_ACCESS)
         self._datasets: dict[str, h5py.Dataset] = {}
         self._chunk_bytes = 0
 
+    @_system_errors()
     def append(self, name: str, rows: Array, chunk: int) -> None:
         columns = rows.shape[1:]
         if name not in self._datasets:
@@ -38,13 +56,15 @@ class Writer:
         dataset[start:] = rows
         self._chunk_bytes += blocks_in(len(rows), chunk) * chunk * rows[:1].nbytes
 
+    @_system_errors()
     def finish(self, columns: list[str]) -> int:
         self._file.attrs["columns"] = columns
         self._file.close()
         return self._path.stat().st_size - self._chunk_bytes
 
     def close(self) -> None:
-        self._file.close()
+        with suppress(OSError, RuntimeError):  # only after a failure, which is the one to report
+            self._file.close()
 
 
 class Reader:

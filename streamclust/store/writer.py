@@ -154,6 +154,10 @@ def claim_store(path: Path) -> Iterator[Claim]:
         lock.acquire()
     except filelock.Timeout:
         raise StoreError(f"{path} is being written by another streamclust; wait for it") from None
+    except OSError:
+        # A finished store that is read-only can still be recognised, and nobody can write to it.
+        if os.access(path, os.W_OK) or not (path / MANIFEST).exists():
+            raise
     try:
         _complete_replacement(path)
         yield Claim(path)

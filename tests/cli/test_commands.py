@@ -59,6 +59,7 @@ def test_files_pipes_and_archives_make_one_input(families, families_table, tmp_p
         ("--score nan", "--score needs numbers"),
         ("--score 90 --score 100", "--score is given twice"),
         ("--score 90 --memory 256", "needs a size with a unit"),
+        ("--score 0.9", "use --identity 0.9"),
         ("--identity 90", "as in --identity 0.9,"),
         ("--identity 0.9,0.5", "as in --identity 0.5,0.9"),
         ("--identity 0.9 --coverage 80", "as in --coverage 0.8"),

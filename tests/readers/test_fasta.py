@@ -62,6 +62,7 @@ SAVED_AS = {
     "no-break spaces": CLEAN.replace(b"MKVL", "MKVL\u00a0".encode()),
     "GenBank numbers": b">a first\n  1 MKVLAAGIVA\n 11 LLLAAG\n//\n>b\n1 WWHHEE\n",
     "EMBL numbers": b">a first\nMKVLAAGIVA 10\nLLLAAG 16\n>b\nWWHHEE    6\n",
+    "files joined without a newline": CLEAN.replace(b"\n>", b">"),
     "DOS end of file": CLEAN + b"\x1a",
 }
 
@@ -110,12 +111,18 @@ def test_headers_and_residues_stay_as_given(read):
         ("MKVL (partial)\n", "'(' is not a residue"),
         ("MKVL\nseq2\nAAA\n", "'2' is not a residue"),
         ("MKVЛ\n", "'Л' is not a residue"),
-        ("MKVL>next\nAAA\n", "a header starts in mid-line: '>nextAAA'"),
     ],
 )
 def test_an_unusable_record_is_rejected_by_name(body, reason, read):
     content = CLEAN + f">bad one\n{body}".encode() + CLEAN
     assert read(content) == (RECORDS * 2, [("bad", 5, reason)])
+
+
+def test_lines_are_counted_across_joined_files(read):
+    assert read(CLEAN[:-1] + CLEAN[:-1] + b">bad\n?\n") == (
+        RECORDS * 2,
+        [("bad", 7, "'?' is not a residue")],
+    )
 
 
 def test_records_without_a_name_are_rejected_by_line(read):

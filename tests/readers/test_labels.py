@@ -25,6 +25,7 @@ def labels_in(tmp_path):
     [
         ("id\tclass\n0042\tNA\nsp|x\tkinase, small\n", None),
         ("0042\tNA\nsp|x\tkinase, small", None),
+        ("class\tID\nNA\t0042\nkinase, small\tsp|x\n", None),
         ('\ufeffid,class\r\n0042,NA\r\nsp|x,"kinase, small"\r\n,\r\n', None),
         ("id;class;;\n0042;NA;;\nsp|x;kinase, small;;\n", None),
         ('0042 NA\nsp|x   "kinase, small"\n', None),
@@ -55,6 +56,7 @@ def test_tables_as_people_save_them(text, column, labels_in):
         (">x one\nMKV\n>y two\nMKV\n", None, InputError, "looks like FASTA"),
         ("x,1\ny,2\nz,kinase, small\n", None, InputError, "line 3: 3 cells where 2"),
         ('x,1\ny,"2\n3"\n', None, InputError, "line 2: a quote is not closed"),
+        ('x\t1\ny\t"2\n3"\n', None, InputError, "line 2: a quote is not closed"),
         ("x\t1\ny\t2\nx\t3\n", None, InputError, "line 3: x is labelled both 1 and 3"),
     ],
 )

@@ -88,6 +88,8 @@ def test_text_comes_out_as_it_went_in(tmp_path):
         ({"format": "pairs"}, "has 2 levels; choose one with --level"),
         ({"format": "fasta", "level": 3}, "there is no level 3"),
         ({"format": "tsv", "level": 1, "cluster": 9999}, "there is no cluster 9999"),
+        ({"format": "fasta", "level": 1, "cluster": -1}, "there is no cluster -1"),
+        ({"format": "clstr", "level": 1}, "was made with --score"),
         ({"format": "xml"}, "--format must be one of"),
     ],
 )

@@ -2,9 +2,12 @@
 
 import gzip
 import itertools
+import re
+import resource
 import shutil
 
 import filelock
+import numpy as np
 import pytest
 
 import streamclust
@@ -119,3 +122,37 @@ def test_an_interrupted_run_resumes(
     assert result.stats["resumed"]
     assert (io_line(result.stats, "b_n", "write level 1")[1] > 0) == (fatal < 8)
     assert not list(tmp_path.rglob("checkpoint*"))
+
+
+@pytest.mark.parametrize("name", ["store", "store.zarr"])
+@pytest.mark.parametrize("limit", [3_000, 20_000, 100_000])
+def test_a_full_disk_is_one_line_that_names_the_file(limit, name, families, tmp_path):
+    def fill_up():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit))
+
+    command = "cluster", *[families] * 9, "-o", name, "--score", "90", "--engine", "pyopal"
+    message = refusal(*command, cwd=tmp_path, preexec_fn=fill_up)
+    assert re.fullmatch(
+        rf"streamclust: {name}/(.*run-00000\.\w+|clusters.tsv): File too large", message
+    )
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_deleted_table_fails_verify_and_is_written_again(store, families, families_table):
+    (store / "clusters.tsv").unlink()
+    assert not streamclust.verify(store).passed
+    streamclust.cluster(families, store, score=[90, 230], threads=np.int64(1))
+    assert table_of(store) == families_table
+
+
+@pytest.mark.parametrize("fatal", [2, 9])
+def test_a_seeded_run_resumes(fatal, stop_at_batch, families, tmp_path):
+    options = {"identity": [0.5, 0.7], "block_size": "512B"}
+    expected = table_of(streamclust.cluster(families, tmp_path / "whole", **options).path)
+    stop_at_batch(fatal)
+    with pytest.raises(KeyboardInterrupt):
+        streamclust.cluster(families, tmp_path / "s", buffer="8K", **options)
+    with pytest.raises(StoreError, match="other records"):
+        streamclust.cluster([families] * 2, tmp_path / "s", **options)
+    assert streamclust.cluster(families, tmp_path / "s", buffer="3K", **options).stats["resumed"]
+    assert table_of(tmp_path / "s") == expected
