@@ -63,7 +63,7 @@ _SEEDINGS = {
     "protein": {
         0.98: Seeding(("1" * 28,), 1 / 3, 32, 0.15, 12, crowded=True, reduced=False, short=56),
         0.94: Seeding(("1" * 16,), 1 / 5, 24, 0.15, 8, crowded=True, reduced=False, short=40),
-        0.85: Seeding(("1" * 10,), 1 / 14, 20, 0.14, 4, crowded=True),
+        0.85: Seeding(("1" * 12,), 1 / 15, 20, 0.12, 4, crowded=True),
         0.65: Seeding(
             ("11011101111",), 1 / 4, 48, 0.03, 5, crowded=True, strictness=0.6, margin=10
         ),

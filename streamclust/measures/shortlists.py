@@ -100,7 +100,7 @@ class Seeder:
         one = np.zeros(1, np.int64)
         side = self.measure.prepare(Ragged.of([b"A"]), one, one)
         lists = Shortlists(self, side, Executor(1), LEADERS_PER_SEED)
-        lists.offer(lists.hits(side))
+        lists.offer_sequences(side)
         list(lists.settle(0.0))
         self.repeats(side)
 
@@ -130,6 +130,7 @@ class Shortlists:
         jobs = (queries[rows] for rows in cut(queries.lengths + 16, 4 * _JOB_SEEDS))
         self.seeds = Ragged.concatenate(list(executor.map_in_order(seeder.seeds, jobs)))
         self._index = _index_of(self.seeds)
+        self._unspent, self._offered, self._next_sifting = self._index.bloom, 0, 0
         short = np.minimum(queries.lengths[queries.lengths < seeding.short], seeding.short_word)
         self._word_lengths = sum(1 << length for length in set(short.tolist()))
         self.takes_stored_seeds = not self._word_lengths  # which lack the plain words
@@ -163,7 +164,7 @@ class Shortlists:
         return seeds.astype(np.int64)
 
     def hits(self, candidates: Side) -> Hits:
-        seeds = self._seeder.seeds(candidates, self._word_lengths, self._index.bloom)
+        seeds = self._seeder.seeds(candidates, self._word_lengths, self._unspent)
         return self.hits_of_seeds(seeds, candidates.numbers, candidates.groups)
 
     def hits_of_seeds(
@@ -200,6 +201,16 @@ class Shortlists:
         found = self._executor.map_in_order(self.hits, (candidates[rows] for rows in pieces))
         for rows, hits in zip(pieces, found, strict=True):
             self.offer(hits, rows.start)
+        self._offered += int(candidates.lengths.sum())
+        if self._counter.most_listed and self._offered >= self._next_sifting:
+            self._forget_spent_words()
+
+    def _forget_spent_words(self) -> None:
+        """Short words soon have their share of leaders, and looking them up is then a waste."""
+        self._unspent = np.zeros_like(self._index.bloom)
+        index = self._index._replace(bloom=self._unspent)
+        seed_kernels.fill_unspent(index, self._counter.listed, self._counter.most_listed)
+        self._next_sifting = self._offered * 5 // 4 + 2 * len(self._counter.listed)
 
     def pending(self, queries: slice = slice(0, None)) -> Array:
         """The slots that are still to be aligned."""

@@ -129,7 +129,7 @@ class Batches:
         weigh: Callable[[Batch], Array] = _footprints,
     ) -> None:
         self._pieces = filter(len, pieces)
-        self._share, self._buffer, self._weigh = share, buffer or share, weigh
+        self.share, self._buffer, self._weigh = share, buffer, weigh
         self._next: Batch | None = None
         self.exhausted = False  # the batch just taken was the last
 
@@ -144,7 +144,7 @@ class Batches:
 
     def _fill(self) -> list[Batch]:
         taken: list[Batch] = []
-        share, buffer = self._share, self._buffer
+        share, buffer = self.share, self._buffer or self.share
         while piece := self._next or next(self._pieces, None):
             self._next, weights = None, self._weigh(piece).cumsum()
             if weights[-1] > share or piece.nbytes > buffer:

@@ -129,6 +129,8 @@ class Sorter:
                 yield from ordered
                 return
             runs.append(self._write(ordered, key, line))
+            # Nothing downstream starts before the last run is written, so its room is free.
+            batches.share = self.plan.share * 8 // 5
         if runs:
             predict_writing(runs, line)
             yield from self.merge(self.scratch, runs, key, line, line)

@@ -19,7 +19,7 @@ AHEAD = 12  # how many steps early to ask for memory
 SENTINELS = _SCANNED = 8  # entries above all others end the index, so that a scan may overshoot
 OWN_WORDS = -1  # in place of a set of word lengths: each sequence's own, if it is short
 
-_MULTIPLIERS = np.random.RandomState(0).randint(1 << 29, 1 << 30, 64).astype(np.int32) * 2 + 1
+_MULTIPLIERS = np.random.RandomState(0).randint(1 << 29, 1 << 30, 128).astype(np.int32) * 2 + 1
 _HALF, _SCRAMBLE = np.uint64(32), np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -39,8 +39,8 @@ class SeedIndex(NamedTuple):
 
 
 @subroutine
-def _hash_words(letters: Array, length: int, shape: int, hashes: Array) -> int:
-    """Hash the word at each position, and return how many there are."""
+def _hash_words(letters: Array, length: int, shape: int, variant: int, hashes: Array) -> int:
+    """Hash the word at each position, in one of two ways, and return how many there are."""
     positions, width = length + 1, v.lane_count(hashes)
     while shape >> length + 1 - positions:
         positions -= 1
@@ -49,20 +49,21 @@ def _hash_words(letters: Array, length: int, shape: int, hashes: Array) -> int:
         while shape >> offset:
             if shape >> offset & 1:
                 term = v.multiply(
-                    v.load(letters, at + offset), v.splat(hashes, _MULTIPLIERS[offset])
+                    v.load(letters, at + offset),
+                    v.splat(hashes, _MULTIPLIERS[2 * offset + variant]),
                 )
                 total = v.add(total, term)
             offset += 1
         for turn in range(2):
             total = v.xor(total, v.shift_right(total, v.splat(hashes, 15)))
-            total = v.multiply(total, v.splat(hashes, _MULTIPLIERS[62 + turn]))
+            total = v.multiply(total, v.splat(hashes, _MULTIPLIERS[126 + turn]))
         v.store(hashes, at, total)
     return max(positions, 0)
 
 
 @subroutine
 def _sample(hashes: Array, positions: int, rate: float, kept: Array) -> int:
-    """Keep the lowest hashes, and where a long stretch has none, as in a repeat, its lowest."""
+    """The positions of the lowest hashes, and of the lowest in long stretches with none."""
     limit, gap = np.int64((2 * rate - 1) * 2**31), int(4 / rate)
     count = np.uintp(0)
     for at in range(positions):
@@ -78,8 +79,6 @@ def _sample(hashes: Array, positions: int, rate: float, kept: Array) -> int:
             kept[count] = lowest
             count, start = count + np.uintp(1), start + gap
         start = stop + 1
-    for index in range(count):
-        kept[index] = (np.uint64(hashes[kept[index]]) * _SCRAMBLE >> _HALF) << np.uint64(1)
     return np.intp(count)
 
 
@@ -157,9 +156,14 @@ def make_seeds(
             whole += (codes[at] + 1) * ((at + 1) * 0x2545F491 ^ (at + 1) * 0x1B873593 >> 7)
         found[0], count = (np.uint64(whole) * _SCRAMBLE >> _HALF) << np.uint64(1), 1
         for shape in shapes.shapes:
-            positions = _hash_words(letters, length, shape, hashes)
+            positions = _hash_words(letters, length, shape, np.intp(0), hashes)
             rate = min(max(shapes.rate, shapes.fewest / max(positions, 1)), 1.0)
-            count += _sample(hashes, positions, rate, found[count:])
+            stop = count + _sample(hashes, positions, rate, found[count:])
+            # Sampled hashes are all low, and would collide more often than fresh ones.
+            _hash_words(letters, length, shape, np.intp(1), hashes)
+            for at in range(count, stop):
+                found[at] = hashes[found[at]] & ~1
+            count = stop
         wanted = word_lengths
         if wanted == OWN_WORDS:
             wanted = 1 << min(length, shapes.short_word) if length < shapes.short else 0
@@ -167,7 +171,10 @@ def make_seeds(
             letters[at] = codes[at]
         for word in range(1, shapes.short_word + 1):
             if wanted >> word & 1:
-                words = found[count : count + _hash_words(letters, length, (1 << word) - 1, hashes)]
+                words = found[
+                    count : count
+                    + _hash_words(letters, length, (1 << word) - 1, np.intp(0), hashes)
+                ]
                 for at in range(len(words)):
                     words[at] = hashes[at] & ~31 | 2 * word + 1
                 count += (
@@ -199,6 +206,18 @@ def index_entries(index: SeedIndex) -> None:
         index.bloom[slot] |= bits
     for bucket in range(1, len(index.buckets)):
         index.buckets[bucket] += index.buckets[bucket - 1]
+
+
+@kernel
+def fill_unspent(index: SeedIndex, listed: Array, most_listed: int) -> None:
+    """Fill a zeroed Bloom filter, leaving out the plain words that the first group has spent."""
+    previous = -1
+    for at in range(len(listed)):
+        seed = np.intp(index.entries[at] >> _HALF)
+        if seed != previous and not (seed & 1 and listed[at] == most_listed):
+            slot, bits = _bloom_bits(index.bloom, seed)
+            index.bloom[slot] |= bits
+        previous = seed
 
 
 @inlined

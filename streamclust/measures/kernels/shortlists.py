@@ -30,7 +30,7 @@ class Counter(NamedTuple):
     seeds: Array
     offsets: Array
     most_listed: int  # a seed leads only to this many candidates, the earliest; 0 for all
-    ranks_by_all: bool  # whether seeds that list no more still count for those found by others
+    ranks_by_all: bool  # whether spent seeds, plain words aside, still count for rank
     listed: Array  # at a seed's first entry in a group: how many it has led to
     tally: Array
     touched: Array
@@ -66,7 +66,9 @@ def _offer(
         head = np.uintp(hits[hit, 0])
         if counter.most_listed and counter.listed[head] == counter.most_listed:
             hits[start + spent, 0] = head
-            spent += counter.ranks_by_all
+            spent += counter.ranks_by_all and not counter.entries[head] >> np.uint64(
+                32
+            ) & np.uint64(1)
             continue
         counter.listed[head] += 1
         for at in range(hits[hit, 1], hits[hit, 2]):
