@@ -36,8 +36,8 @@ def main():
     print_head("input", "`--score`", *names)
     with tempfile.TemporaryDirectory() as scratch:
         alike = Path(scratch, "near-identical.fa")
-        Families(1, 300, (350, 350), subfamily_rate=0.04, member_rate=0.005).write(alike, 2000)
-        for job in [*sys.argv[1:], f"{alike}:1000,1700"]:
+        Families(1, 300, (350, 350), subfamily_rate=0.04, member_rate=0.005).write(alike, 3000)
+        for job in [*sys.argv[1:], f"{alike}:1000,1450"]:
             fasta, score = job.rsplit(":", 1)
             compare(Path(fasta), score, Path(scratch, "store"))
 

@@ -74,6 +74,7 @@ _SEEDINGS = {
             0.008,
             8,
             4,
+            crowded=True,
             short=40,
             short_word=4,
             strictness=0.5,
