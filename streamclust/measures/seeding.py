@@ -68,13 +68,12 @@ _SEEDINGS = {
             ("11011101111",), 1 / 4, 48, 0.03, 5, crowded=True, strictness=0.6, margin=10
         ),
         0.5: Seeding(
-            ("1101101111",),
-            2 / 3,
+            ("110110111",),
+            0.55,
             128,
-            0.008,
-            8,
-            4,
-            crowded=True,
+            0.009,
+            10,
+            5,
             short=40,
             short_word=4,
             strictness=0.5,
