@@ -1,4 +1,4 @@
-"""Cluster sequences larger than memory, inside a memory cap, with every disk block counted."""
+"""Cluster sequences and matrices larger than memory, inside a memory cap, with counted I/O."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -9,7 +9,10 @@ if TYPE_CHECKING:
     from streamclust.api.advice import Suggestion, thresholds
     from streamclust.api.classification import Classification, classify, nnc
     from streamclust.api.clustering import cluster
+    from streamclust.api.enrichment import Enrichment, enrich
     from streamclust.api.experiments import Experiment, experiment
+    from streamclust.api.kmeans_result import KMeansResult
+    from streamclust.api.partitioning import kmeans
     from streamclust.api.result import Clustering, open
     from streamclust.api.verification import Verification, verify
 
@@ -17,8 +20,10 @@ __version__ = "0.1.0"
 __all__ = [
     "Classification",
     "Clustering",
+    "Enrichment",
     "Experiment",
     "InputError",
+    "KMeansResult",
     "StoreError",
     "StreamclustError",
     "Suggestion",
@@ -26,7 +31,9 @@ __all__ = [
     "Verification",
     "classify",
     "cluster",
+    "enrich",
     "experiment",
+    "kmeans",
     "nnc",
     "open",
     "thresholds",
@@ -45,6 +52,10 @@ _HOMES = {
     "classify": "classification",
     "nnc": "classification",
     "cluster": "clustering",
+    "kmeans": "partitioning",
+    "KMeansResult": "kmeans_result",
+    "enrich": "enrichment",
+    "Enrichment": "enrichment",
     "Clustering": "result",
     "open": "result",
 }

@@ -1,5 +1,6 @@
 """Records in memory, a column at a time."""
 
+import math
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 from itertools import pairwise
@@ -15,6 +16,13 @@ Rows: TypeAlias = slice | Array  # a slice, or row numbers
 RECORD_OVERHEAD = 128
 
 _GATHER_ROWS = 4096  # bounds the Python objects alive during a gather
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type) -> Array:
+    """On a cache line's boundary, which suits the widest vectors."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 64, np.uint8)
+    return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
 
 
 def offsets_of(lengths: Array) -> Array:
@@ -45,6 +53,8 @@ def group_bounds(groups: Array) -> Array:
 
 def gather(values: Array, starts: Array, lengths: Array) -> Array:
     """The given stretches of `values`, end to end."""
+    if len(lengths) > 16 and lengths.min() == lengths.max():  # as dense rows are
+        return np.lib.stride_tricks.sliding_window_view(values, int(lengths[0]))[starts].ravel()
     offsets, source = offsets_of(lengths), values.data
     gathered = np.empty(offsets[-1], values.dtype)
     for first in range(0, len(starts), _GATHER_ROWS):
@@ -164,8 +174,11 @@ class Batch:
             yield self[stretch if rows is None else rows[stretch]]
 
     def ids(self) -> list[bytes]:
-        """A record's ID is the first word of its header."""
-        return [header.split(None, 1)[0] for header in self.ragged["header"].tolist()]
+        """A sequence's ID is its header's first word. A row's header is its ID and a line feed."""
+        headers = self.ragged["header"]
+        if headers.values[-1:].tobytes() == b"\n":
+            return headers.values.tobytes().split(b"\n")[:-1]
+        return [header.split(None, 1)[0] for header in headers.tolist()]
 
 
 def skip(pieces: Iterable[Batch], count: int) -> Iterator[Batch]:

@@ -6,9 +6,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from streamclust.synthetic import Families
+from tests.plain_rows import blobs
 from tests.samples import write_fasta
 
 ROOT = Path(__file__).parents[1]
@@ -28,6 +30,12 @@ def test_examples(page, tmp_path):
     for name, some in (("proteins.fa", proteins[:200]), ("new.fa", proteins[200:])):
         write_fasta(tmp_path / name, [(protein.id, protein.residues) for protein in some])
     (tmp_path / "labels.tsv").write_text("".join(f"{p.id}\t{p.family}\n" for p in proteins))
+    for name, rows in zip(
+        ("expression.tsv", "new.tsv"), np.split(blobs(240, 8, 4), [200]), strict=True
+    ):
+        lines = ("\t".join(map(str, [f"g{n}", *row])) for n, row in enumerate(rows))
+        (tmp_path / name).write_text("\n".join(lines))
+    (tmp_path / "categories.tsv").write_text("".join(f"g{n}\tc{n % 3}\n" for n in range(200)))
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for kind, code in examples(page):
         shell = ["bash", "-eo", "pipefail"] if kind == "sh" else [sys.executable]

@@ -1,35 +1,37 @@
-"""`thresholds`: what to pass as --score."""
+"""`thresholds`: what to pass as --score or --distance."""
 
 import os
 import shlex
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
-from typing import Any, Unpack, cast
+from typing import Any, Unpack
 
 import numpy as np
 
+from streamclust.api.inputs import input_of
 from streamclust.api.job import Job
 from streamclust.api.options import (
     DEFAULT_BLOCK_SIZE,
     Inputs,
-    Matching,
     Reading,
     Resources,
+    RowOptions,
     Scoring,
     check_keywords,
     flags_of,
 )
-from streamclust.api.sequences import SequenceInput, criterion_of
 from streamclust.batch import Array, Batch
 from streamclust.errors import InputError, UsageError
 from streamclust.leaders.sample import all_pairs, draw_sample
 from streamclust.leaders.search import Search
-from streamclust.leaders.thresholds import above_background, advise, between_classes
+from streamclust.leaders.thresholds import advise
 from streamclust.readers.labels import Labels
+from streamclust.readers.records import Records
 from streamclust.readers.source import Source
 from streamclust.results.summary import thresholds_summary
 from streamclust.runtime.accountant import Accountant
 from streamclust.runtime.files import PathLike
+from streamclust.runtime.memory import Needs
 from streamclust.runtime.sizes import KIB
 from streamclust.store.folder import scratch_folder
 from streamclust.store.id_table import IdTable
@@ -38,13 +40,16 @@ _BYTES_PER_PAIR = 12  # the table of scores, and two selections from it
 _BYTES_PER_RECORD = 2 * KIB  # on average: it bounds the time that a sample of giants takes
 
 
-class ThresholdsOptions(Resources, Reading, Scoring, total=False):
+class ThresholdsOptions(Resources, Reading, Scoring, RowOptions, total=False):
     pass
 
 
 @dataclass(frozen=True)
 class Suggestion:
-    score: list[float]  # to pass to `cluster`
+    """One of `score` and `distance` is to pass to `cluster`; the other is None."""
+
+    score: list[float] | None
+    distance: list[float] | None
     command: str
     stats: dict[str, Any]
 
@@ -70,16 +75,16 @@ def thresholds(
     check_keywords(options, ThresholdsOptions)
     if sample < 3 or seed < 0:
         raise UsageError("--sample must be at least 3, and --seed at least 0")
-    source = SequenceInput(inputs, options)
+    source = input_of(inputs, options, None)
     tables = [] if labels is None else [Source(labels, label_encoding or options.get("encoding"))]
     job = Job(options, [*source.paths, *(each.path for each in tables)])
     accountant = Accountant(DEFAULT_BLOCK_SIZE)
     with ExitStack() as stack:
         line = accountant.line("sampling", "b_n", "read the input")
-        records = stack.enter_context(source.open(job.cap, accountant, line, None))
-        criterion = criterion_of("score", [], cast(Matching, options), records)
-        comparer = job.comparer(criterion, records.expected_residues() ** 2)
-        measure, table = comparer.measure, _BYTES_PER_PAIR * sample**2
+        records: Records = stack.enter_context(source.open(job.cap, accountant, line, None))
+        criterion = source.criterion(source.measure, [])
+        comparer = job.comparer(criterion, records.expected_size() ** 2)
+        measure, table = comparer.measure, Needs(fixed=_BYTES_PER_PAIR * sample**2)
         context = stack.enter_context(
             job.running(accountant, "hdf5", comparer, [records, *tables], table)
         )
@@ -92,42 +97,40 @@ def thresholds(
             rows = IdTable(
                 stack.enter_context(scratch_folder(None, "hdf5")), context.plan.share, joining
             )
-            drawn, classes = _labelled(drawn, Labels(tables[0], label_column, rows, joining))
+            drawn, classes = _labelled(
+                drawn, Labels(tables[0], label_column, rows, joining, measure.name == "distance")
+            )
         if len(drawn) < 3:
             raise InputError("choosing thresholds takes at least 3 records")
         search, order = Search(measure, context), np.arange(len(drawn))
         side = measure.prepare(drawn.ragged["data"], order, 0 * order)
         with context.progress.stage("comparing", lambda: len(order) ** 2):
-            scores = all_pairs(search, side)
-            first = (
-                above_background(scores) if classes is None else between_classes(scores, classes)
-            )
-            levels = advise(search, side, scores, first, records.count)
+            levels = advise(search, side, all_pairs(search, side), classes, records.count)
         stats = {
             "records": records.count,
             "rejected": records.rejected,
             "sample": len(drawn),
             "classes": None if classes is None else len(set(classes)),
             "levels": [level._asdict() for level in levels],
+            "measure": measure.name,
             **asdict(criterion.scheme),
+            **records.figures(),
             "comparisons": len(drawn) * (len(drawn) - 1) // 2 + search.pairs,
-            **job.figures(context, measure, 1),
+            **job.figures(context, measure.engine, 1),
         }
     job.save_stats(stats)
-    score = [level.threshold for level in levels]
-    names = (*Scoring.__annotations__, *Reading.__annotations__)
+    found = {measure.name: [level.threshold for level in levels]}
+    names = (*Scoring.__annotations__, *Reading.__annotations__, *RowOptions.__annotations__)
+    typed = str, int, os.PathLike, list
     kept = {
-        n: v for n, v in options.items() if n in names and isinstance(v, str | int | os.PathLike)
+        n: v
+        for n, v in options.items()
+        if n in names and isinstance(v, typed) and (n != "ids" or not isinstance(v, list))
     }
-    flags = flags_of({"score": score, **kept})
-    command = [
-        "streamclust",
-        "cluster",
-        *(os.fspath(s.path) for s in records.sources),
-        "-o",
-        "clusters",
-    ]
-    return Suggestion(score, shlex.join([*command, *flags]), stats)
+    flags = flags_of(found | kept) + ["--no-header"] * (options.get("header") is False)
+    inputs = [os.fspath(path) for path in source.paths[: len(records.names)]] or ["INPUT"]
+    command = shlex.join(["streamclust", "cluster", *inputs, "-o", "clusters", *flags])
+    return Suggestion(found.get("score"), found.get("distance"), command, stats)
 
 
 def _labelled(drawn: Batch, labels: Labels) -> tuple[Batch, Array]:

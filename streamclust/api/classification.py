@@ -8,14 +8,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, Unpack
 
+from streamclust.api.inputs import Input, input_of
 from streamclust.api.job import Job
 from streamclust.api.options import (
     DEFAULT_BLOCK_SIZE,
     Inputs,
     Labelling,
+    Layout,
     Matching,
     Reading,
     Resources,
+    RowOptions,
     Size,
     block_size_of,
     check_choice,
@@ -24,10 +27,9 @@ from streamclust.api.options import (
     thresholds_of,
 )
 from streamclust.api.result import Clustering
-from streamclust.api.sequences import SequenceInput, check_alphabet, criterion_of
 from streamclust.errors import UsageError
 from streamclust.leaders.classifier import METHODS, Classifier
-from streamclust.leaders.search import SEEDED_ADVICE, Search
+from streamclust.leaders.search import Search
 from streamclust.leaders.training import PHASE, RawTraining, StoredTraining
 from streamclust.measures.criterion import Criterion
 from streamclust.readers.labels import Labels
@@ -46,11 +48,11 @@ from streamclust.store.writer import open_finished, own_paths
 Training = StoredTraining | RawTraining
 
 
-class ClassifyOptions(Resources, Reading, Labelling, total=False):
-    pass
+class ClassifyOptions(Resources, Reading, Layout, Labelling, total=False):
+    alphabet: str | None
 
 
-class NncOptions(ClassifyOptions, Matching, total=False):
+class NncOptions(Resources, Reading, Labelling, Matching, RowOptions, total=False):
     pass
 
 
@@ -78,7 +80,6 @@ def classify(
     output: PathLike,
     *,
     method: str | None = None,
-    alphabet: str | None = None,
     **options: Unpack[ClassifyOptions],
 ) -> Classification:
     """Find each query's nearest record in a store, and write a table of them to `output`.
@@ -89,17 +90,24 @@ def classify(
     check_choice(method, METHODS, "--method")
     path = store.path if isinstance(store, Clustering) else Path(store)
     manifest = open_finished(path)
+    if "k" in manifest.parameters:
+        if method not in (None, "leader"):
+            raise UsageError(
+                f"{path} was made by kmeans, so queries go to its nearest centre; drop --method"
+            )
+        method = "leader"
     has_members = manifest.parameters["keep"] != "prototypes"
     method = method or ("nnc" if has_members else "subleader")
     if METHODS[method].members and not has_members:
         raise UsageError(f"--method {method} needs members; {path} was made with --keep prototypes")
-    with _Testing(queries, output, options, manifest.block_size, own_paths(path)) as testing:
-        criterion = Criterion.from_parameters(manifest.parameters)
-        check_alphabet(testing.queries, criterion.scheme, alphabet)
+    criterion = Criterion.from_parameters(manifest.parameters)
+    asked = input_of(queries, options, criterion.measure)
+    with _Testing(asked, output, options, manifest.block_size, own_paths(path)) as testing:
+        testing.open_queries(manifest.parameters, criterion)
         search = testing.start(criterion, manifest.levels[0].nbytes, manifest.store_format)
         parts = PartFolder(path, manifest.store_format)
         training = StoredTraining(parts, manifest, METHODS[method], search.context)
-        return testing.run(method, training, search, criterion.thresholds[0])
+        return testing.run(method, training, search, next(iter(criterion.thresholds), None))
 
 
 def nnc(
@@ -109,6 +117,7 @@ def nnc(
     *,
     score: float | str | None = None,
     identity: float | str | None = None,
+    distance: float | str | None = None,
     block_size: Size | None = None,
     **options: Unpack[NncOptions],
 ) -> Classification:
@@ -117,21 +126,25 @@ def nnc(
     The keywords are the options of `streamclust nnc`. `ids` selects among the queries.
     """
     check_keywords(options, NncOptions)
-    has_threshold = (score, identity) != (None, None)
-    measure, given = chosen_measure(score, identity) if has_threshold else ("score", 0)
+    measures = {"score": score, "identity": identity, "distance": distance}
+    has_threshold = any(value is not None for value in measures.values())
+    chosen, given = chosen_measure(**measures) if has_threshold else (None, 0)
+    source = input_of(train, {**options, "ids": None}, chosen)
+    measure = chosen or source.measure
     thresholds = thresholds_of(measure, given)
     if thresholds[1:]:
         raise UsageError(f"nnc has no levels, so --{measure} takes one value")
-    source = SequenceInput(train, {"encoding": options.get("encoding")})
     block_size = block_size_of(block_size) or DEFAULT_BLOCK_SIZE
-    with _Testing(queries, output, options, block_size, source.paths) as testing:
+    with _Testing(
+        input_of(queries, options, measure), output, options, block_size, source.paths
+    ) as testing:
         line = testing.accountant.line(PHASE, "b_n", "read the training records")
-        records = testing.enter_context(
+        records: Records = testing.enter_context(
             source.open(testing.job.cap, testing.accountant, line, output)
         )
-        criterion = criterion_of(measure, thresholds, options, records)
-        check_alphabet(testing.queries, criterion.scheme, options.get("alphabet"))
-        search = testing.start(criterion, records.expected_residues(), "hdf5", records)
+        criterion = source.criterion(measure, thresholds)
+        testing.open_queries(source.parameters(), criterion)
+        search = testing.start(criterion, records.expected_size(), "hdf5", records)
         training = RawTraining(records, testing.rejections, testing.scratch, search.context, line)
         return testing.run("nnc", training, search, thresholds[0] if has_threshold else None)
 
@@ -162,14 +175,14 @@ class _Testing(ExitStack):
 
     def __init__(
         self,
-        queries: Inputs,
+        queries: Input,
         output: PathLike,
-        options: ClassifyOptions,
+        options: ClassifyOptions | NncOptions,
         block_size: int,
         training_paths: list[PathLike] | list[Path],
     ) -> None:
         super().__init__()
-        self._input, self._output, self._options = SequenceInput(queries, options), output, options
+        self._input, self._output, self._options = queries, output, options
         tables = [
             path for path in (options.get("labels"), options.get("truth")) if path is not None
         ]
@@ -184,16 +197,18 @@ class _Testing(ExitStack):
         self._tables = [Source(path, encoding) for path in tables]
         self.accountant = Accountant(block_size)
 
-    def __enter__(self) -> "_Testing":
+    def open_queries(self, parameters: dict[str, Any], criterion: Criterion) -> None:
+        """They must be like the training records."""
+        self._input.follow(parameters)
         line = self.accountant.line(PHASE, "b_m", "read the queries")
         opened = self._input.open(self.job.cap, self.accountant, line, self._output)
-        self.queries = self.enter_context(opened)
-        return self
+        self.queries: Records = self.enter_context(opened)
+        self._input.check(criterion)
 
     def start(
         self, criterion: Criterion, training_size: float, store_format: str, *inputs: Records
     ) -> Search:
-        comparer = self.job.comparer(criterion, training_size * self.queries.expected_residues())
+        comparer = self.job.comparer(criterion, training_size * self.queries.expected_size())
         self._seeder = next(iter(comparer.seeders), None)  # the first level's finds the most
         readers: list[Records | Source] = [self.queries, *inputs, *self._tables]
         running = self.job.running(self.accountant, store_format, comparer, readers)
@@ -222,7 +237,7 @@ class _Testing(ExitStack):
         def work() -> float:
             return self.queries.expected_count() * training.pairs_per_query()
 
-        with context.progress.stage(method, work, "" if self._seeder else SEEDED_ADVICE):
+        with context.progress.stage(method, work, "" if self._seeder else search.measure.advice):
             write_output(
                 self._output, text(), self.accountant.line("tables", "tables", "write the result")
             )
@@ -237,7 +252,9 @@ class _Testing(ExitStack):
         stats |= {"threshold": threshold, "passing": table.passing} if threshold is not None else {}
         stats |= {"without_label": table.without_label} if table.labels else {}
         stats |= table.truth[1].figures() if table.truth else {}
-        stats |= self.job.figures(context, search.measure, training.case)
+        stats |= self.queries.figures() | self.job.figures(
+            context, search.measure.engine, training.case
+        )
         self.job.save_stats(stats)
         return Classification(self._output, stats)
 
@@ -251,7 +268,9 @@ class _Testing(ExitStack):
                 tables.append(tables[0])
             else:
                 rows = IdTable(self.scratch, plan.share // 8, joining)
-                tables.append(Labels(source, column, rows, reading))
+                tables.append(
+                    Labels(source, column, rows, reading, search.measure.name == "distance")
+                )
         truth = (tables[1], Evaluation(Sorter(self.scratch, plan), joining)) if tables[1:] else None
         labels = tables[0] if tables else None
         return MatchesTable(search.measure, threshold, labels, truth, plan.share // 2)

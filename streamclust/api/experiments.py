@@ -13,12 +13,14 @@ import numpy as np
 
 from streamclust.api.classification import classify, nnc
 from streamclust.api.clustering import cluster
+from streamclust.api.inputs import input_of
 from streamclust.api.job import Job
 from streamclust.api.options import (
     DEFAULT_BLOCK_SIZE,
     Inputs,
     Matching,
     Reading,
+    RowOptions,
     Running,
     Size,
     Thresholds,
@@ -28,14 +30,15 @@ from streamclust.api.options import (
     chosen_measure,
     thresholds_of,
 )
-from streamclust.api.sequences import SequenceInput, criterion_of
 from streamclust.batch import Array, Batch
 from streamclust.errors import InputError, UsageError
 from streamclust.leaders.classifier import METHODS
 from streamclust.leaders.levels import NUMBER
+from streamclust.readers.matrices.rows import Rows
 from streamclust.readers.records import REJECTIONS_HEADER, Records
 from streamclust.results.exports import fasta_text
 from streamclust.results.paper_tables import Trial, paper_tables, trials_table
+from streamclust.results.rows_tables import matrix_header, matrix_text
 from streamclust.runtime import system
 from streamclust.runtime.accountant import Accountant, Line
 from streamclust.runtime.context import Context
@@ -44,16 +47,11 @@ from streamclust.runtime.sizes import KIB, parse_size
 from streamclust.store.containers import FORMATS
 from streamclust.store.folder import remove_path, scratch_folder
 
-_FILES = TRAIN, TEST, REJECTED, TABLE, JSON = (
-    "split-train.fa",
-    "split-test.fa",
-    "rejected.tsv",
-    "experiment.tsv",
-    "experiment.json",
-)
+_FILES = REJECTED, TABLE, JSON = "rejected.tsv", "experiment.tsv", "experiment.json"
+_ROWS_AS_WRITTEN = {"header": True, "id_column": 1, "decimal": "point"}
 
 
-class ExperimentOptions(Running, Reading, Matching, total=False):
+class ExperimentOptions(Running, Reading, Matching, RowOptions, total=False):
     pass
 
 
@@ -86,6 +84,7 @@ def experiment(
     *,
     score: Thresholds | Sequence[Thresholds] | None = None,
     identity: Thresholds | Sequence[Thresholds] | None = None,
+    distance: Thresholds | Sequence[Thresholds] | None = None,
     buffer: Size | Sequence[Size] = (),
     block_size: Size | Sequence[Size] = (),
     test: Inputs | None = None,
@@ -103,7 +102,7 @@ def experiment(
     """
     check_keywords(options, ExperimentOptions)
     check_choice(store_format, FORMATS, "--store-format")
-    measure, given = chosen_measure(score, identity)
+    measure, given = chosen_measure(score=score, identity=identity, distance=distance)
     settings = _settings(measure, given)
     buffers: list[int | None] = [parse_size(size, "--buffer") for size in _swept(buffer)]
     blocks = [block_size_of(size) for size in _swept(block_size)]
@@ -112,26 +111,30 @@ def experiment(
     if is_stream(output) or (labels is not None and is_stream(labels)):
         raise UsageError("experiment cannot use a pipe for its output folder or its labels")
     folder, encoding = Path(output), options.get("encoding")
-    sources = [SequenceInput(inputs, options)]
-    sources += [] if test is None else [SequenceInput(test, {"encoding": encoding})]
+    sources = [input_of(inputs, options, measure)]
+    sources += [] if test is None else [input_of(test, {**options, "ids": None}, measure)]
+    suffix = "tsv" if measure == "distance" else "fa"
+    halves = folder / f"split-train.{suffix}", folder / f"split-test.{suffix}"
     _prepare_folder(folder)
     protected = [
         *(path for source in sources for path in source.paths),
         *([labels] if labels else []),
     ]
-    job = Job(options, protected, [folder / name for name in _FILES])
+    job = Job(options, protected, [*halves, *(folder / name for name in _FILES)])
 
     with ExitStack() as stack:
         accountant = Accountant(DEFAULT_BLOCK_SIZE)
         line = accountant.line("split", "", "")
-        readers = [
-            stack.enter_context(s.open(job.cap, accountant, line, folder / TEST)) for s in sources
-        ]
-        criterion = criterion_of(measure, settings[0], options, readers[0])
+        readers: list[Records] = []
+        for source in sources:
+            if readers:
+                source.follow(sources[0].parameters())
+            readers.append(stack.enter_context(source.open(job.cap, accountant, line, halves[0])))
+        criterion = sources[0].criterion(measure, settings[0])
         # Loaded now, so that no method's time includes it.
-        comparer = job.comparer(criterion, 10 * readers[0].expected_residues() ** 2)
+        comparer = job.comparer(criterion, 10 * readers[0].expected_size() ** 2)
         context = stack.enter_context(job.running(accountant, store_format, comparer, readers))
-        split = _write_split(readers, folder, seed, context)
+        split = _write_split(readers, halves, seed, context)
 
     fits = context.plan.holds(split.train_bytes, split.train)
     buffers = buffers or [None, *([max(split.train_bytes * 2 // 5, 1)] if fits else [])]
@@ -152,16 +155,24 @@ def experiment(
         else {}
     )
     scoring = {name: value for name, value in options.items() if name in Matching.__annotations__}
-    scoring |= asdict(criterion.scheme)
+    scoring |= {name: value for name, value in asdict(criterion.scheme).items() if name != "width"}
+    querying = _ROWS_AS_WRITTEN if measure == "distance" else {"alphabet": scoring["alphabet"]}
     with scratch_folder(folder / TABLE, store_format) as scratch:
         trials = _Trials(
-            folder, scratch.path, job, store_format, shared, measure, scoring, labelling
+            halves,
+            scratch.path,
+            job,
+            store_format,
+            shared,
+            measure,
+            scoring | querying,
+            querying | labelling,
         )
         rows = [
             row for setting in product(blocks, buffers) for row in trials.run(settings, *setting)
         ]
     stats = {
-        "seed": None if test else seed,
+        "seed": seed if test is None else None,
         **split._asdict(),
         "measure": measure,
         **asdict(criterion.scheme),
@@ -209,43 +220,52 @@ def _held_out(numbers: Array, seed: int) -> Array:
     return chosen
 
 
-def _write_split(readers: Sequence[Records], folder: Path, seed: int, context: Context) -> _Split:
-    counts, train_bytes = {TRAIN: 0, TEST: 0}, 0
+def _write_split(
+    readers: Sequence[Records], halves: tuple[Path, Path], seed: int, context: Context
+) -> _Split:
+    """Rows are written after their transforms."""
+    counts, train_bytes, first = [0, 0], 0, readers[0]
     with ExitStack() as stack:
-        files = {
-            n: stack.enter_context(open_output(folder / n, Line(1)))
-            for n in (TRAIN, TEST, REJECTED)
-        }
-        files[REJECTED].write(REJECTIONS_HEADER)
+        paths = (*halves, halves[0].with_name(REJECTED))
+        *files, rejections = (stack.enter_context(open_output(path, Line(1))) for path in paths)
+        rejections.write(REJECTIONS_HEADER)
+        for file in files:
+            file.write(matrix_header("id", first.columns.names) if isinstance(first, Rows) else b"")
 
-        def divided(pieces: Iterable[Batch]) -> Iterator[tuple[str, Batch]]:
+        def text(piece: Batch) -> Iterable[bytes]:
+            if isinstance(first, Rows):
+                ids = [b'"%s"' % name.replace(b'"', b'""') for name in piece.ids()]
+                return matrix_text(ids, piece.ragged["data"], len(first.columns))
+            return [fasta_text(piece)]
+
+        def divided(pieces: Iterable[Batch]) -> Iterator[tuple[int, Batch]]:
             for piece in pieces:
                 held_out = _held_out(piece.fields[NUMBER], seed) & (len(readers) == 1)
-                yield TRAIN, piece[np.flatnonzero(~held_out)]
-                yield TEST, piece[np.flatnonzero(held_out)]
+                yield 0, piece[np.flatnonzero(~held_out)]
+                yield 1, piece[np.flatnonzero(held_out)]
             for reader in readers[1:]:
-                yield from ((TEST, piece) for piece in reader.read(files[REJECTED]))
+                yield from ((1, piece) for piece in reader.read(rejections))
 
-        with context.progress.stage("splitting", readers[0].expected_count):
-            for name, piece in divided(context.progress.counting(readers[0].read(files[REJECTED]))):
-                files[name].write(fasta_text(piece))
-                counts[name] += len(piece)
-                train_bytes += piece.nbytes * (name == TRAIN)
-        if not all(counts.values()):
+        with context.progress.stage("splitting", first.expected_count):
+            for half, piece in divided(context.progress.counting(first.read(rejections))):
+                files[half].writelines(text(piece))
+                counts[half] += len(piece)
+                train_bytes += piece.nbytes * (half == 0)
+        if not all(counts):
             raise InputError("a split into training and test records takes at least 4")
-    return _Split(counts[TRAIN], counts[TEST], sum(r.rejected for r in readers), train_bytes)
+    return _Split(counts[0], counts[1], sum(r.rejected for r in readers), train_bytes)
 
 
 @dataclass
 class _Trials:
-    folder: Path
+    halves: tuple[Path, Path]
     store: Path
     job: Job
     store_format: str
     shared: dict[str, Any]
     measure: str
     scoring: dict[str, Any]
-    labelling: dict[str, Any]
+    testing: dict[str, Any]
 
     def _resources(self, buffer: int | None) -> dict[str, Any]:
         """What earlier calls left loaded in a host counts against the cap."""
@@ -256,9 +276,11 @@ class _Trials:
     def run(
         self, settings: list[list[float]], block: int | None, buffer: int | None
     ) -> Iterator[dict[str, Any]]:
-        train, test = self.folder / TRAIN, self.folder / TEST
-        options = self._resources(buffer) | self.scoring | self.labelling
-        options[self.measure] = min(thresholds[0] for thresholds in settings)
+        train, test = self.halves
+        options = self._resources(buffer) | self.scoring | self.testing
+        options[self.measure] = (max if self.measure == "distance" else min)(
+            each[0] for each in settings
+        )
         tested = nnc(train, test, os.devnull, block_size=block, **options)
         yield Trial("nnc", [], buffer, None, tested.stats).row()
         done = set()
@@ -271,9 +293,7 @@ class _Trials:
             options = self._resources(buffer) | self.scoring | {"store_format": self.store_format}
             options[self.measure] = levels
             trained = cluster(train, self.store, keep=keep, block_size=block, **options)
-            options = (
-                self._resources(buffer) | self.labelling | {"alphabet": self.scoring["alphabet"]}
-            )
+            options = self._resources(buffer) | self.testing
             tested = classify(trained, test, os.devnull, method=name, **options)
             remove_path(self.store)
             yield Trial(name, levels, buffer, trained.stats, tested.stats).row()

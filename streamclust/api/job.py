@@ -12,7 +12,6 @@ from streamclust.api.options import Running, Size, check_choice, optional_size
 from streamclust.errors import UsageError
 from streamclust.measures.criterion import Comparer, Criterion, load_comparer
 from streamclust.measures.engines import ENGINES
-from streamclust.measures.measure import Measure
 from streamclust.readers.records import Records
 from streamclust.readers.source import Source
 from streamclust.runtime import system
@@ -23,6 +22,8 @@ from streamclust.runtime.files import STANDARD_STREAM, PathLike, check_output, w
 from streamclust.runtime.memory import Cap, Needs, plan_memory
 from streamclust.runtime.progress import Progress
 from streamclust.store.containers import load_container
+
+_NOTHING = Needs()
 
 
 class Job:
@@ -60,11 +61,11 @@ class Job:
         store_format: str,
         comparer: Comparer | None = None,
         inputs: Sequence[Records | Source] = (),
-        reserved: int = 0,
+        reserved: Needs = _NOTHING,
     ) -> Iterator[Context]:
         load_container(store_format)
         progress = Progress(self._progress)
-        needs = Needs(fixed=reserved + sum(reader.memory for reader in inputs))
+        needs = reserved + Needs(fixed=sum(reader.memory for reader in inputs))
         needs += comparer.needs if comparer else Needs()
         plan = plan_memory(self.cap, needs, accountant.block_size, self._buffer, self._threads)
         plan = replace(plan, working_memory=comparer.working_memory) if comparer else plan
@@ -72,14 +73,14 @@ class Job:
         with closing(Executor(plan.threads)) as executor:
             yield Context(plan, accountant, executor, progress)
 
-    def figures(self, context: Context, measure: Measure, case: int) -> dict[str, Any]:
+    def figures(self, context: Context, engine: str, case: int) -> dict[str, Any]:
         return {
             "seconds": round(time.perf_counter() - self._started, 3),
             "peak_memory": system.peak_memory(),
             "memory": self.cap.size,
             "buffer": context.plan.buffer,
             "threads": context.plan.threads,
-            "engine": measure.engine,
+            "engine": engine,
             "io": context.accountant.report(case),
         }
 

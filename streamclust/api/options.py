@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import pairwise
 from numbers import Real
 from typing import Any, TypeAlias, TypedDict, TypeVar
 
@@ -11,7 +10,8 @@ from streamclust.runtime.files import PathLike
 from streamclust.runtime.sizes import KIB, MIB, parse_size
 
 Size: TypeAlias = str | int
-Inputs: TypeAlias = PathLike | Iterable[PathLike]  # or a pyfaidx.Fasta in place of a path
+# In place of a path: a pyfaidx.Fasta, or a NumPy, h5py or Zarr array.
+Inputs: TypeAlias = PathLike | Iterable[Any]
 Thresholds: TypeAlias = float | str | Sequence[float]
 
 Given = TypeVar("Given")
@@ -31,6 +31,38 @@ class Running(TypedDict, total=False):
 
 class Resources(Running, total=False):
     buffer: Size | None
+
+
+class Storing(Resources, total=False):
+    keep: str
+    store_format: str | None
+    block_size: Size | None
+    force: bool
+
+
+class Layout(TypedDict, total=False):
+    """Where a matrix's values are."""
+
+    columns: str | Sequence[str | int] | None
+    id_column: str | int | None
+    header: bool | None
+    skip_rows: int | None
+    na_values: str | Sequence[str | float] | None
+    decimal: str | None
+    dataset: str | None
+    transpose: bool | None
+    missing: str | None
+
+
+class Transforming(TypedDict, total=False):
+    normalize_total: bool
+    log2: bool
+    log1p: bool
+    standardize: bool
+
+
+class RowOptions(Layout, Transforming, total=False):
+    metric: str | None
 
 
 class Scoring(TypedDict, total=False):
@@ -79,8 +111,14 @@ def flags_of(options: Mapping[str, object]) -> list[str]:
     """Keywords as they are typed on the command line."""
     flags = []
     for name, value in options.items():
-        text = ",".join(f"{v:.15g}" for v in value) if isinstance(value, list) else str(value)
-        flags += [f"--{name.replace('_', '-')}", text]
+        flag = f"{'-' * min(len(name), 2)}{name.replace('_', '-')}"
+        if isinstance(value, list | tuple):
+            flags += [
+                flag,
+                ",".join(f"{v:.15g}" if isinstance(v, float) else str(v) for v in value),
+            ]
+        elif value is not None and value is not False:
+            flags += [flag] if value is True else [flag, str(value)]
     return flags
 
 
@@ -121,16 +159,22 @@ def thresholds_of(measure: str, given: Thresholds) -> list[float]:
         raise UsageError(
             f"--identity needs fractions above 0 and up to 1, as in {example}, not {given!r}"
         )
-    if any(coarse >= fine for coarse, fine in pairwise(values)):
-        example = " ".join(flags_of({measure: sorted(set(values))}))
-        raise UsageError(f"each level's {measure} must be above the last, as in {example}")
+    if measure == "distance" and not (values and all(0 <= value < math.inf for value in values)):
+        raise UsageError(
+            f"--distance needs numbers from 0 up, as in --distance 3,1.5, not {given!r}"
+        )
+    if values != (stricter := sorted(set(values), reverse=measure == "distance")):
+        side, example = (
+            "below" if measure == "distance" else "above",
+            " ".join(flags_of({measure: stricter})),
+        )
+        raise UsageError(f"each level's {measure} must be {side} the last, as in {example}")
     return values
 
 
-def chosen_measure(score: Given | None, identity: Given | None) -> tuple[str, Given]:
-    """Which of the two options was given, and its value."""
-    if score is not None and identity is None:
-        return "score", score
-    if identity is not None and score is None:
-        return "identity", identity
-    raise UsageError("give either --score or --identity")
+def chosen_measure(**measures: Given | None) -> tuple[str, Given]:
+    """Which of the options was given, and its value."""
+    given = [(name, value) for name, value in measures.items() if value is not None]
+    if len(given) != 1:
+        raise UsageError("give one of --score, --identity and --distance")
+    return given[0]

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 
 from streamclust.api.job import Job
 from streamclust.api.options import Resources, Size, check_choice
+from streamclust.batch import Array
 from streamclust.errors import UsageError
 from streamclust.leaders.stored import StoredClusters
-from streamclust.results.exports import EXPORTS, Selection, indexed_fasta
+from streamclust.packing import unpack
+from streamclust.results.exports import EXPORTS, Selection, check_format, indexed_fasta
 from streamclust.results.summary import clustering_summary, counted
 from streamclust.runtime.accountant import Accountant
 from streamclust.runtime.context import Context
@@ -31,13 +33,18 @@ from streamclust.store.writer import CLUSTERS, open_finished, own_paths
 
 RECORDS = ("leaders", "all")
 
-_CELL_TYPES = {"cluster": int, "score": int, "identity": float}
+_CELL_TYPES = {"cluster": int, "score": int, "identity": float, "distance": float}
 
 
 class Record(NamedTuple):
     id: str
     header: str
     residues: str
+
+
+class Row(NamedTuple):
+    id: str
+    values: Array
 
 
 class Clustering:
@@ -82,13 +89,15 @@ class Clustering:
                     for name, cell in row.items()
                 }
 
-    def leaders(self, level: int | None = None, *, memory: Size | None = None) -> Iterator[Record]:
-        """A level's leaders, in the order of their clusters' numbers."""
+    def leaders(
+        self, level: int | None = None, *, memory: Size | None = None
+    ) -> Iterator[Record | Row]:
+        """A level's leaders, or the centres of k-means, in the order of their clusters' numbers."""
         return self._records(self._selection(level, True, None), memory)
 
     def members(
         self, cluster: int, level: int | None = None, *, memory: Size | None = None
-    ) -> Iterator[Record]:
+    ) -> Iterator[Record | Row]:
         """One cluster's records, its leader first."""
         return self._records(self._selection(level, False, cluster), memory)
 
@@ -103,15 +112,18 @@ class Clustering:
         index: bool = False,
         memory: Size | None = None,
     ) -> None:
-        """Write "tsv", "pairs", "clstr" or "fasta", as `streamclust export` does."""
+        """Write "tsv", "pairs", "clstr", "fasta" or "centres", as `streamclust export` does."""
         check_choice(format, EXPORTS, "--format")
+        check_format(format, self.path, self.parameters)
+        if records == "leaders" and "k" in self.parameters:
+            raise UsageError("k-means has no leaders; --format centres gives its centres")
         check_choice(records, RECORDS, "--records")
         if index and (format != "fasta" or is_stream(output) or is_compressed(output)):
             raise UsageError("--index needs --format fasta, and a plain file to write")
         for path in [output, *[f"{output}.fai"] * index]:
             check_output(path, [*own_paths(self.path), *self._manifest.inputs])
         leaders_only = records == "leaders" if records else format == "fasta"
-        needs_level = format in ("pairs", "clstr") or leaders_only or cluster is not None
+        needs_level = format in ("pairs", "clstr", "centres") or leaders_only or cluster is not None
         selection = self._selection(level, leaders_only, cluster, needs_level)
         with self._reading(memory, output) as store:
             if index:
@@ -144,12 +156,17 @@ class Clustering:
             )
         return Selection(levels, leaders_only, cluster)
 
-    def _records(self, selection: Selection, memory: Size | None) -> Iterator[Record]:
+    def _records(self, selection: Selection, memory: Size | None) -> Iterator[Record | Row]:
         with self._reading(memory) as store:
             for piece in selection.records(store, ["header", "data"]):
-                columns = piece.ids(), *(column.tolist() for column in piece.ragged.values())
-                for texts in zip(*columns, strict=True):
-                    yield Record(*map(bytes.decode, texts))
+                ids, data = map(bytes.decode, piece.ids()), piece.ragged["data"]
+                if width := self.parameters.get("width"):
+                    yield from (
+                        Row(name, unpack(data[n : n + 1], width)[0]) for n, name in enumerate(ids)
+                    )
+                else:
+                    texts = (map(bytes.decode, column.tolist()) for column in piece.ragged.values())
+                    yield from map(Record, ids, *texts)
 
     @contextmanager
     def _reading(

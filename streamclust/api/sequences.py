@@ -2,17 +2,17 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
-from streamclust.api.options import Inputs, Matching, Reading, check_choice
+from streamclust.api.options import check_choice
 from streamclust.errors import InputError, UsageError
 from streamclust.measures.alphabet import ALPHABETS, ScoringScheme, judge_alphabet
 from streamclust.measures.criterion import SEARCHES, Criterion
 from streamclust.measures.seeding import LOWEST_SEEDED
-from streamclust.readers.records import Records
 from streamclust.readers.selection import Selection
+from streamclust.readers.sequences import Sequences
 from streamclust.readers.source import Source
 from streamclust.runtime.accountant import Accountant, Line
 from streamclust.runtime.files import PathLike
@@ -24,7 +24,7 @@ _MIN_SCORE = 80
 _SURELY_NUCLEOTIDES = 200  # residues; fewer can be a protein of A, C, G and T
 
 
-def _is_pyfaidx(item: Any) -> bool:
+def is_pyfaidx(item: Any) -> bool:
     return "pyfaidx" in sys.modules and isinstance(item, sys.modules["pyfaidx"].Fasta)
 
 
@@ -36,20 +36,14 @@ def _keys_if_filtered(fasta: Any) -> list[str] | None:
 class SequenceInput:
     """Checked when it is made, and read when it is opened."""
 
-    def __init__(self, inputs: Inputs, options: Reading) -> None:
-        single = isinstance(inputs, str | os.PathLike) or _is_pyfaidx(inputs)
-        items: list[Any] = [inputs] if single else list(inputs)  # type: ignore[arg-type]
-        if not items:
-            raise UsageError("name at least one input")
+    measure = "score"
+
+    def __init__(self, items: list[Any], sources: list[Source], options: Mapping[str, Any]) -> None:
+        """`items` are what the caller gave for the sources."""
         encoding, ids = options.get("encoding"), options.get("ids")
-        self._sources = [
-            Source(item.filename, encoding, item.faidx.indexname)
-            if _is_pyfaidx(item)
-            else Source(item, encoding)
-            for item in items
-        ]
+        self._sources, self._options = sources, options
         self.paths: list[PathLike] = [source.path for source in self._sources]
-        if ids is None and any(_is_pyfaidx(item) and _keys_if_filtered(item) for item in items):
+        if ids is None and any(is_pyfaidx(item) and _keys_if_filtered(item) for item in items):
             if len(items) > 1:
                 raise UsageError("a filtered pyfaidx.Fasta must be the only input")
             ids = _keys_if_filtered(items[0])
@@ -63,7 +57,7 @@ class SequenceInput:
     @contextmanager
     def open(
         self, cap: Cap, accountant: Accountant, line: Line, output: PathLike | None
-    ) -> Iterator[Records]:
+    ) -> Iterator[Sequences]:
         """Any temporary files go beside `output`."""
         with ExitStack() as stack:
             selection = None
@@ -79,17 +73,40 @@ class SequenceInput:
                     )
                 else:
                     selection = Selection("ids", enumerate(self._ids, 1), scratch, share, names)
-            records = Records(self._sources, cap.longest_record, line, selection)
-            yield stack.enter_context(closing(records))
+            self._records = Sequences(self._sources, cap.longest_record, line, selection)
+            yield stack.enter_context(closing(self._records))
+
+    def criterion(self, measure: str, thresholds: list[float]) -> Criterion:
+        return _criterion(measure, thresholds, self._options, self._records.sample)
+
+    def parameters(self) -> dict[str, Any]:
+        """Nothing in how sequences are read bears on later queries."""
+        return {}
+
+    def follow(self, parameters: Mapping[str, Any]) -> None:
+        pass
+
+    def check(self, criterion: Criterion) -> None:
+        """Scores between proteins and nucleotides would look like results, and mean nothing."""
+        stated, sample = self._options.get("alphabet"), self._records.sample
+        check_choice(stated, ALPHABETS, "--alphabet")
+        judged, alphabet = judge_alphabet(sample), criterion.parameters()["alphabet"]
+        if judged == "dna" and len(sample) < _SURELY_NUCLEOTIDES:
+            judged = alphabet
+        if (stated or judged) != alphabet:
+            raise InputError(
+                f"{self._sources[0].name} is taken for {stated or judged}, but the training "
+                f"records are {alphabet}; if the queries are too, pass --alphabet {alphabet}"
+            )
 
 
-def criterion_of(
-    measure: str, thresholds: list[float], options: Matching, records: Records
+def _criterion(
+    measure: str, thresholds: list[float], options: Mapping[str, Any], sample: bytes
 ) -> Criterion:
     check_choice(options.get("alphabet"), ALPHABETS, "--alphabet")
     check_choice(options.get("search"), SEARCHES, "--search")
     scheme = ScoringScheme.of(
-        options.get("alphabet") or judge_alphabet(records.sample),
+        options.get("alphabet") or judge_alphabet(sample),
         options.get("scoring_matrix"),
         options.get("gap_open"),
         options.get("gap_extend"),
@@ -110,16 +127,3 @@ def criterion_of(
         _MIN_SCORE if min_score is None else min_score,
     )
     return Criterion(measure, thresholds, scheme, search, int(min_score), float(coverage or 0))
-
-
-def check_alphabet(queries: Records, scheme: ScoringScheme, stated: str | None) -> None:
-    """Scores between proteins and nucleotides would look like results, and mean nothing."""
-    check_choice(stated, ALPHABETS, "--alphabet")
-    judged = judge_alphabet(queries.sample)
-    if judged == "dna" and len(queries.sample) < _SURELY_NUCLEOTIDES:
-        judged = scheme.alphabet
-    if (stated or judged) != scheme.alphabet:
-        raise InputError(
-            f"{queries.sources[0].name} is taken for {stated or judged}, but the training records "
-            f"are {scheme.alphabet}; if the queries are too, pass --alphabet {scheme.alphabet}"
-        )

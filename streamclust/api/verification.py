@@ -1,5 +1,6 @@
 """`verify`: a second opinion on a store."""
 
+import math
 from collections import deque
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -10,7 +11,7 @@ from streamclust.api.options import Running, check_keywords
 from streamclust.api.result import Clustering, stored_clusters
 from streamclust.errors import UsageError
 from streamclust.leaders.search import Search
-from streamclust.leaders.verification import Verifier
+from streamclust.leaders.verification import Verifier, recomputed_twcv
 from streamclust.measures.criterion import Criterion
 from streamclust.results.exports import table_is_as_written
 from streamclust.results.summary import verification_summary
@@ -76,14 +77,18 @@ def verify(
             levels.append(
                 {"threshold": threshold, "members_below": members, "missed_merges": leaders}
             )
+        twcv = recomputed_twcv(clusters) if "k" in manifest.parameters and has_members else None
         table_is_sound = table_is_as_written(clusters)
-        figures = job.figures(context, comparer.measure, 2)
+        figures = job.figures(context, comparer.measure.engine, 2)
     faults = ["members_below"] * has_members + ["missed_merges"] * (made_by.search == "exact")
+    twcv_holds = twcv is None or math.isclose(twcv, (manifest.stats or {})["twcv"], rel_tol=1e-9)
     stats = {
         "passed": table_is_sound
+        and twcv_holds
         and not any(level[kind]["found"] for level in levels for kind in faults),
         "measure": made_by.measure,
         "table_is_sound": table_is_sound,
+        "twcv": twcv,
         "parts": len(parts),
         "levels": levels,
         "comparisons": search.pairs,

@@ -16,7 +16,7 @@ _SETTINGS = {"help_option_names": ["-h", "--help"], "show_default": True, "max_c
 @click.version_option(api.__version__)
 @options.debug
 def streamclust() -> None:
-    """Cluster sequences larger than memory, inside a memory cap, with every disk block counted."""
+    """Cluster sequences and matrices larger than memory, inside a memory cap, with counted I/O."""
 
 
 @streamclust.command()
@@ -44,6 +44,11 @@ def demo(folder: Path) -> None:
     help="Or one fraction per level, rising: the share of a record's residues that must be "
     "identical to its leader's.",
 )
+@options.once(
+    "--distance",
+    metavar="D,...",
+    help="Or, for matrices, one distance per level, falling: how far a row may be from its leader.",
+)
 @click.option(
     "--order",
     metavar="input|length",
@@ -51,25 +56,61 @@ def demo(folder: Path) -> None:
 )
 @options.matching
 @options.reading
-@click.option(
-    "--keep",
-    default="deepest",
-    metavar="deepest|all|prototypes",
-    help="The levels whose members stay in the store.",
-)
-@click.option(
-    "--store-format", metavar="hdf5|zarr", help="[default: zarr if STORE ends in .zarr, else hdf5]"
-)
-@options.block_size
-@click.option("--force", is_flag=True, help="Replace a store, once the new one is complete.")
+@options.rows
+@options.storing
+@options.engine
 @options.resources
 @options.debug
 def cluster(**given: Any) -> None:
-    """Cluster FASTA files with Leaders-Subleaders.
+    """Cluster FASTA files or matrices with Leaders-Subleaders.
 
     An INPUT may be compressed, or - for standard input. Repeat the command to resume it.
     """
-    result = api.cluster(progress=sys.stderr.isatty(), **given)
+    _report(api.cluster(progress=sys.stderr.isatty(), **given))
+
+
+@streamclust.command()
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
+@options.once(
+    "-k",
+    required=True,
+    metavar="K,...",
+    help="The number of clusters. Of several, the best by silhouette is kept.",
+)
+@options.output("STORE", "The folder to write.")
+@click.option(
+    "--method",
+    default="memetic",
+    metavar="NAME",
+    help="memetic; the paper's igka, fgka or hgka; or its baselines lloyd and som.",
+)
+@options.seed
+@click.option("--population", type=int, metavar="N", help="[default: 50 for the paper's methods]")
+@click.option("--generations", type=int, metavar="N", help="[default: 100 for the paper's methods]")
+@click.option(
+    "--mutation",
+    type=float,
+    metavar="P",
+    help="Per allele, for the paper's methods. [default: 0.0005]",
+)
+@click.option(
+    "--bounds/--no-bounds", default=True, help="Whether igka and hgka skip rows by distance bounds."
+)
+@options.encoding
+@options.layout
+@options.transforms
+@options.storing
+@options.resources
+@options.debug
+def kmeans(**given: Any) -> None:
+    """Split the rows of matrices into K clusters.
+
+    An INPUT is a table, .npy, HDF5, Zarr, .h5ad, loom, or a 10x matrix.
+    """
+    _report(api.kmeans(progress=sys.stderr.isatty(), **given).store)
+
+
+def _report(result: "api.Clustering") -> None:
     if result.was_finished:
         click.echo(f"{result.path} is already finished; nothing was changed", err=True)
     else:
@@ -89,11 +130,13 @@ def cluster(**given: Any) -> None:
 @options.labels
 @options.truth
 @options.alphabet
+@options.layout
 @options.reading
+@options.engine
 @options.resources
 @options.debug
 def classify(**given: Any) -> None:
-    """Find each query's nearest record in a store."""
+    """Find each query's nearest record in a store, or its nearest k-means centre."""
     click.echo(api.classify(progress=sys.stderr.isatty(), **given).summary(), err=True)
 
 
@@ -103,15 +146,18 @@ def classify(**given: Any) -> None:
 @options.output("OUT.tsv", "The table to write, or - for standard output.")
 @options.once("--score", metavar="T", help="Add a column that says who scores above this.")
 @options.once("--identity", metavar="F", help="Compare by identity, and say who reaches this.")
+@options.once("--distance", metavar="D", help="For matrices: say who is at most this far.")
 @options.labels
 @options.truth
 @options.matching
 @options.reading
+@options.rows
 @options.block_size
+@options.engine
 @options.resources
 @options.debug
 def nnc(**given: Any) -> None:
-    """Find each query's nearest record in a FASTA file, with no store.
+    """Find each query's nearest record in a FASTA file or a matrix, with no store.
 
     TRAIN streams past once for each buffer of queries. --ids selects among the queries.
     """
@@ -125,10 +171,12 @@ def nnc(**given: Any) -> None:
 @options.seed
 @options.scoring
 @options.reading
+@options.rows
+@options.engine
 @options.running
 @options.debug
 def thresholds(**given: Any) -> None:
-    """Suggest values for --score, from a sample of the input."""
+    """Suggest values for --score or --distance, from a sample of the input."""
     click.echo(api.thresholds(progress=sys.stderr.isatty(), **given).summary())
 
 
@@ -137,6 +185,7 @@ def thresholds(**given: Any) -> None:
 @options.output("DIR", "The folder for the split and the results.")
 @click.option("--score", multiple=True, metavar="T,...", help="One for each level.")
 @click.option("--identity", multiple=True, metavar="F,...", help="In place of --score.")
+@click.option("--distance", multiple=True, metavar="D,...", help="For matrices.")
 @click.option("--buffer", multiple=True, metavar="SIZE", help="[default: one for each case]")
 @click.option("--block-size", multiple=True, metavar="SIZE", help="[default: to suit the input]")
 @click.option("--test", metavar="FILE", help="The test records. [default: a quarter of the input]")
@@ -145,14 +194,16 @@ def thresholds(**given: Any) -> None:
 @click.option("--store-format", default="hdf5", metavar="hdf5|zarr", help="Of the stores tried.")
 @options.matching
 @options.reading
+@options.rows
+@options.engine
 @options.running
 @options.debug
 def experiment(**given: Any) -> None:
     """Compare the five classifiers on time, accuracy and disk I/O.
 
-    Repeat --score, --identity, --buffer or --block-size to try every combination.
+    Repeat --score, --identity, --distance, --buffer or --block-size to try every combination.
     """
-    given |= {name: given[name] or None for name in ("score", "identity")}
+    given |= {name: given[name] or None for name in ("score", "identity", "distance")}
     result = api.experiment(progress=sys.stderr.isatty(), **given)
     click.echo(result.summary())
     click.echo(f"\nsaved as {result.path / 'experiment.tsv'} and .json", err=True)
@@ -161,16 +212,35 @@ def experiment(**given: Any) -> None:
 @streamclust.command()
 @click.argument("store")
 @options.output("FILE", "The file to write, or - for standard output.")
-@click.option("--format", required=True, metavar="tsv|pairs|clstr|fasta", help="What to write.")
-@click.option("--level", type=int, metavar="N", help="Needed if the store has several levels.")
+@click.option(
+    "--format", required=True, metavar="tsv|pairs|clstr|fasta|centres", help="What to write."
+)
+@options.level
 @click.option("--records", metavar="leaders|all", help="[default: leaders for fasta, else all]")
 @click.option("--cluster", type=int, metavar="N", help="Only this cluster.")
 @click.option("--index", is_flag=True, help="With fasta, write FILE.fai too.")
 @options.memory
 @options.debug
 def export(store: str, **given: Any) -> None:
-    """Write a store's clusters as a table, pairs, CD-HIT's .clstr or FASTA."""
+    """Write a store's clusters as a table, pairs, CD-HIT's .clstr, FASTA, or centres."""
     api.open(store).export(**given)
+
+
+@streamclust.command()
+@click.argument("store")
+@click.argument("annotations")
+@options.output("OUT.tsv", "The table to write, or - for standard output.")
+@options.level
+@options.label_column
+@options.encoding
+@options.running
+@options.debug
+def enrich(**given: Any) -> None:
+    """Test each cluster for each category of genes.
+
+    ANNOTATIONS is GMT, SGD's GO slim mapping, or a table of genes and their categories.
+    """
+    click.echo(api.enrich(**given).summary(), err=True)
 
 
 @streamclust.command()
@@ -192,6 +262,7 @@ def info(store: str) -> None:
 )
 @click.option("--all", "everything", is_flag=True, help="Check every member and leader.")
 @options.seed
+@options.engine
 @options.running
 @options.debug
 def verify(sample: int, everything: bool, **given: Any) -> None:

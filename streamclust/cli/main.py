@@ -42,6 +42,7 @@ def main() -> None:
     own_the_process()
     signal.signal(signal.SIGTERM, _terminate)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # --threads covers BLAS, and its pool slows the start
+    sys.modules["scipy"] = None  # type: ignore[assignment]  # Numba would load it, for nothing
     try:
         with streamclust.make_context("streamclust", arguments or ["--help"]) as context:
             streamclust.invoke(context)

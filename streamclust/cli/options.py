@@ -39,15 +39,20 @@ memory = click.option(
     help="The cap on peak resident memory, such as 256M. [default: 80% of the cgroup's or SLURM's "
     "limit, or half the RAM if less]",
 )
+encoding = click.option("--encoding", metavar="NAME", help="Of the input text. [default: utf-8]")
 reading = _together(
-    click.option("--encoding", metavar="NAME", help="Of the input text. [default: utf-8]"),
+    encoding,
     click.option("--ids", metavar="FILE", help="Take only the records named here, one a line."),
+)
+level = click.option(
+    "--level", type=int, metavar="N", help="Needed if the store has several levels."
+)
+label_column = click.option(
+    "--label-column", metavar="NAME", help="Needed if a table has more than two columns."
 )
 labels = _together(
     click.option("--labels", metavar="TSV", help="The training records' labels, by ID."),
-    click.option(
-        "--label-column", metavar="NAME", help="Needed if a table has more than two columns."
-    ),
+    label_column,
     click.option("--label-encoding", metavar="NAME", help="[default: as --encoding]"),
 )
 truth = click.option("--truth", metavar="TSV", help="The queries' true labels, for the accuracy.")
@@ -58,16 +63,16 @@ block_size = click.option(
     "--block-size", metavar="SIZE", help="The unit of I/O and of its report. [default: 64K]"
 )
 seed = click.option("--seed", type=int, default=0, metavar="N", help="Of the random choices.")
+engine = click.option(
+    "--engine",
+    default="auto",
+    metavar="auto|vector|pyopal",
+    help="What computes the scores; all give the same.",
+)
 running = _together(
     memory,
     click.option(
         "--threads", type=int, metavar="N", help="[default: all CPUs, as far as the cap allows]"
-    ),
-    click.option(
-        "--engine",
-        default="auto",
-        metavar="auto|vector|pyopal",
-        help="What computes the scores; all give the same.",
     ),
     click.option("--stats", metavar="FILE", help="Write the run's figures as JSON."),
 )
@@ -119,4 +124,59 @@ matching = _together(
         help="With --identity: what a pair under 70% must also score. [default: 80]",
     ),
     scoring,
+)
+storing = _together(
+    click.option(
+        "--keep",
+        default="deepest",
+        metavar="deepest|all|prototypes",
+        help="The levels whose members stay in the store.",
+    ),
+    click.option(
+        "--store-format",
+        metavar="hdf5|zarr",
+        help="[default: zarr if STORE ends in .zarr, else hdf5]",
+    ),
+    block_size,
+    click.option("--force", is_flag=True, help="Replace a store, once the new one is complete."),
+)
+layout = _together(
+    once(
+        "--columns", metavar="A,B,3-9", help="A matrix's value columns, by name or position from 1."
+    ),
+    click.option("--id-column", metavar="NAME|N|none", help="A table's IDs. [default: judged]"),
+    click.option(
+        "--header/--no-header", default=None, help="Whether a table has one. [default: judged]"
+    ),
+    click.option(
+        "--skip-rows", type=int, metavar="N", help="Lines to pass over at a table's start."
+    ),
+    once("--na-values", metavar="A,B", help="Further spellings of a missing value."),
+    click.option(
+        "--decimal", metavar="point|comma", help="A table's decimal mark. [default: judged]"
+    ),
+    click.option(
+        "--dataset", metavar="PATH", help="The matrix in an HDF5 file or Zarr group. [default: X]"
+    ),
+    click.option("--transpose/--no-transpose", default=None, help="Cluster a matrix's columns."),
+    click.option(
+        "--missing",
+        metavar="mean|drop|error",
+        help="Fill a missing value with its row's mean, reject the row, or stop. [default: mean]",
+    ),
+)
+transforms = _together(
+    click.option("--normalize-total", is_flag=True, help="Scale each row to a total of 10,000."),
+    click.option("--log2", is_flag=True, help="Then take logarithms, to base 2."),
+    click.option("--log1p", is_flag=True, help="Or take the natural logarithm of 1 + x."),
+    click.option("--standardize", is_flag=True, help="Then give each row mean 0 and deviation 1."),
+)
+rows = _together(
+    click.option(
+        "--metric",
+        metavar="euclidean|cosine|correlation",
+        help="Between rows. [default: euclidean]",
+    ),
+    layout,
+    transforms,
 )

@@ -14,7 +14,7 @@ from streamclust.leaders.length_order import longest_first
 from streamclust.leaders.levels import run_key
 from streamclust.leaders.placers import ExactPlacer, Placer, SeededPlacer
 from streamclust.leaders.prototypes import Prototypes
-from streamclust.leaders.search import SEEDED_ADVICE, Search
+from streamclust.leaders.search import Search
 from streamclust.runtime.accountant import Line
 from streamclust.store.part import predict_writing
 from streamclust.store.runs import Sorter
@@ -67,7 +67,7 @@ class Hierarchy:
         """Seeded search takes about as long for each record; an exact one has its forecast."""
         name, records = f"level {level}", self._expected_records(level)
         if not self.seeders:
-            return self._context.progress.stage(name, advice=SEEDED_ADVICE)
+            return self._context.progress.stage(name, advice=self.search.measure.advice)
         sorting = _SORTING_WORK if level == 1 and self.intake.by_length else 0
         done = self._levels[level - 1].records
         return self._context.progress.stage(name, lambda: records() * (1 + sorting) - done)

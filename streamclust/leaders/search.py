@@ -8,8 +8,6 @@ from streamclust.leaders.jobs import Job, Jobs
 from streamclust.measures.measure import Best, Measure, Side
 from streamclust.runtime.context import Context
 
-SEEDED_ADVICE = "--search seeded compares only records that share seeds, and is far faster"
-
 
 @dataclass
 class Search:

@@ -1,7 +1,7 @@
 """The paper's two ways to choose a threshold and a subthreshold, from a sample's scores."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -19,17 +19,39 @@ class Advice(NamedTuple):
     expected_clusters: int
 
 
-def _knees(scores: Array) -> Iterator[float]:
-    """Per record, where its sorted scores fall away: the point deepest below their chord."""
+def _knees(scores: Iterable[Array]) -> Iterator[tuple[float, float]]:
+    """Per record, where its sorted scores fall away: the point deepest below their chord.
+
+    The score before that comes first.
+    """
     for row in scores:
         falling = np.sort(row)[:0:-1]
-        yield falling[np.argmax(np.linspace(falling[0], falling[-1], len(falling)) - falling)]
+        knee = int(np.argmax(np.linspace(falling[0], falling[-1], len(falling)) - falling))
+        yield falling[max(knee - 1, 0)], falling[knee]
 
 
 def above_background(scores: Array) -> float:
     """Chance scores reach about as high as the knees, so take Tukey's far fence of those."""
-    low, high = np.percentile(list(_knees(scores)), [25, 75])
+    low, high = np.percentile([knee for _, knee in _knees(scores)], [25, 75])
     return float(high + 3 * (high - low))
+
+
+def within_reach(scores: Array) -> float:
+    """Distances have no level that chance sets, so take the middle of the usual drop to a knee.
+
+    The knees are found among logarithms, or a few far rows would bend every chord.
+    """
+    logarithms = (-np.log(1 - row) for row in scores)
+    return float(1 - np.exp(-np.median(np.mean(list(_knees(logarithms)), axis=1))))
+
+
+def _as_whole_scores(closeness: Array) -> Callable[[float], float]:
+    """Turn distances into scores, in place. Returns the distance that stands for such a score."""
+    nearest = [-row[row < 0].max() for row in closeness]
+    usual = np.median([each for each in nearest if each < np.inf] or [1])
+    exponent = math.floor(math.log10(usual)) - 1
+    np.floor(np.divide(closeness, 10.0**exponent, out=closeness), out=closeness)
+    return lambda score: float(f"{-int(score) - 1}e{exponent}")
 
 
 def between_classes(scores: Array, classes: Array) -> float:
@@ -58,6 +80,8 @@ def _subthreshold(threshold: float, scores: Array, clusters: Array) -> float | N
     """The upper quartile of the scores that pass within clusters."""
     rows = zip(scores, clusters, strict=True)
     passing = np.concatenate([row[(clusters == own) & (row > threshold)] for row, own in rows])
+    if not len(passing):  # rounding can put a distance on the other side of the threshold
+        return None
     finer = min(math.floor(np.percentile(passing, 75, overwrite_input=True)), passing.max() - 1)
     return float(finer) if finer > threshold else None
 
@@ -70,13 +94,22 @@ def _advice(threshold: float, leaders: Array, records: int) -> Advice:
     return Advice(threshold, whole, round(expected))
 
 
-def advise(search: Search, sample: Side, scores: Array, first: float, records: int) -> list[Advice]:
-    """A level near the threshold `first`, and a second if one would split its clusters."""
+def advise(
+    search: Search, sample: Side, scores: Array, classes: Array | None, records: int
+) -> list[Advice]:
+    """A level, and a second if one would split its clusters."""
+    is_distance = search.measure.name == "distance"
+    as_option = _as_whole_scores(scores) if is_distance else float
+    if classes is not None:
+        first = between_classes(scores, classes)
+    else:
+        first = within_reach(scores) if is_distance else above_background(scores)
     threshold = _neither_one_nor_all(first, scores)
-    clusters = leaders_of(search, sample, threshold)
-    levels = [_advice(threshold, clusters, records)]
+    clusters = leaders_of(search, sample, as_option(threshold))
+    levels = [_advice(as_option(threshold), clusters, records)]
     if (finer := _subthreshold(threshold, scores, clusters)) is not None:
-        second = _advice(finer, leaders_of(search, sample.in_groups(clusters), finer), records)
+        subleaders = leaders_of(search, sample.in_groups(clusters), as_option(finer))
+        second = _advice(as_option(finer), subleaders, records)
         if second.sample_clusters > levels[0].sample_clusters:
             expected = max(second.expected_clusters, levels[0].expected_clusters)
             levels.append(second._replace(expected_clusters=expected))

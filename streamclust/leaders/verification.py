@@ -2,15 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
-from streamclust.batch import Array, Batch
+from streamclust.batch import Array, Batch, group_bounds
 from streamclust.leaders.levels import NUMBER, leader_field, path_fields, side_of
 from streamclust.leaders.sample import draw_sample
 from streamclust.leaders.search import Search
 from streamclust.leaders.stored import StoredClusters
 from streamclust.measures.measure import Best
+from streamclust.packing import unpack
 from streamclust.runtime.memory import Batches
 
 EXAMPLES = 10
@@ -114,3 +116,21 @@ class Verifier:
                     batch[rows].ids(), best.numbers[rows].tolist(), values, strict=True
                 )
             ]
+
+
+def recomputed_twcv(store: StoredClusters) -> float:
+    """Of a k-means store, by NumPy alone, from one centre and a few of its rows at a time."""
+    width, total = store.manifest.parameters["width"], 0.0
+    centres = (
+        p.ragged["data"][n : n + 1] for p in store.leaders(1, ["data"]) for n in range(len(p))
+    )
+    centre, step = np.empty(0), max((1 << 16) // width, 1)
+    cluster = -1
+    for piece in store.members(1, None, ["data"]):
+        for first, stop in pairwise(group_bounds(piece.fields[leader_field(1)]).tolist()):
+            while cluster < piece.fields[leader_field(1)][first]:
+                cluster, centre = cluster + 1, unpack(next(centres), width)
+            for start in range(first, stop, step):
+                rows = unpack(piece.ragged["data"][start : min(start + step, stop)], width)
+                total += float(((rows - centre) ** 2).sum())
+    return total

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 from streamclust.batch import Array
 from streamclust.errors import UsageError
 from streamclust.measures.alphabet import ScoringScheme
-from streamclust.measures.engines import compiler_shortfall, load_engine
+from streamclust.measures.engines import load_engine, require_compiler
 from streamclust.measures.measure import Measure
+from streamclust.measures.metrics import RowScheme
 from streamclust.measures.score import ScoreMeasure
 from streamclust.measures.seeding import LOWEST_SEEDED
 from streamclust.runtime import system
@@ -22,9 +23,9 @@ SEARCHES = ("exact", "seeded")
 
 @dataclass(frozen=True)
 class Criterion:
-    measure: str  # "score" or "identity"
+    measure: str  # "score", "identity" or "distance"
     thresholds: list[float]
-    scheme: ScoringScheme
+    scheme: ScoringScheme | RowScheme
     search: str = "exact"
     min_score: int = 0
     coverage: float = 0.0
@@ -38,7 +39,8 @@ class Criterion:
     @staticmethod
     def from_parameters(parameters: Mapping[str, Any]) -> "Criterion":
         names = Criterion.__dataclass_fields__.keys() - {"scheme"}
-        scheme = ScoringScheme.from_parameters(parameters)
+        kind = RowScheme if parameters["measure"] == "distance" else ScoringScheme
+        scheme = kind.from_parameters(parameters)
         return Criterion(scheme=scheme, **{name: parameters[name] for name in names})
 
 
@@ -55,41 +57,41 @@ def load_comparer(criterion: Criterion, cap: Cap, engine: str, cells: float) -> 
 
     `cells` is the most that the job may compute.
     """
-    if criterion.measure == "score" and criterion.search == "exact":
-        measure = ScoreMeasure(criterion.scheme, load_engine(engine, criterion.scheme, cap, cells))
-        comparer = Comparer(measure, measure.needs, _with_leaders(measure.working_memory))
+    scheme, by_score = criterion.scheme, (criterion.measure, criterion.search) == ("score", "exact")
+    if engine == "pyopal" and not by_score:
+        raise UsageError("--engine pyopal does only --score with --search exact")
+    if isinstance(scheme, RowScheme):
+        require_compiler(cap, "streamclust.measures.distance", "distances", -20)
+        from streamclust.measures.distance import DistanceMeasure
+
+        comparer = _exact(DistanceMeasure(scheme))
+    elif by_score:
+        comparer = _exact(ScoreMeasure(scheme, load_engine(engine, scheme, cap, cells)))
     else:
-        comparer = _load_aligning(criterion, cap, engine)
+        comparer = _load_aligning(criterion, scheme, cap)
     system.unmap_library_pages("libllvmlite")
     return comparer
 
 
-def _with_leaders(working_memory: Callable[[Array], Array]) -> Callable[[Array], Array]:
+def _exact(measure: Measure) -> Comparer:
     """An exact search holds up to a batch of leaders as well."""
-    return lambda lengths: working_memory(lengths) + lengths
+    return Comparer(measure, measure.needs, lambda sizes: measure.working_memory(sizes) + sizes)
 
 
-def _load_aligning(criterion: Criterion, cap: Cap, engine: str) -> Comparer:
-    if engine == "pyopal":
-        raise UsageError("--engine pyopal does only --score with --search exact")
-    if shortfall := compiler_shortfall(cap, aligning=True):
-        raise cap.refusal(shortfall, "identity or seeded search")
+def _load_aligning(criterion: Criterion, scheme: ScoringScheme, cap: Cap) -> Comparer:
+    require_compiler(cap, "streamclust.measures.shortlists", "identity or seeded search", 18)
     from streamclust.measures.aligner import Aligner
     from streamclust.measures.identity import IdentityMeasure
     from streamclust.measures.shortlists import Seeder
 
-    scheme, longest, by_identity = (
-        criterion.scheme,
-        cap.longest_record,
-        criterion.measure == "identity",
-    )
+    longest, by_identity = cap.longest_record, criterion.measure == "identity"
     aligner = Aligner(scheme, longest, by_identity, criterion.min_score, criterion.coverage)
     measure: IdentityMeasure | ScoreMeasure
     if by_identity:
         measure = IdentityMeasure(scheme, aligner, longest)
         if criterion.search == "exact":
             measure.load_exact_search()
-            return Comparer(measure, measure.needs, _with_leaders(measure.working_memory))
+            return _exact(measure)
     else:
         measure = ScoreMeasure(scheme, aligner)
     # A score says nothing about identity, so it gets the seeds of distant relatives.

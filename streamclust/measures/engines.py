@@ -13,16 +13,24 @@ ENGINES = ("auto", "vector", "pyopal")
 _CELLS_WORTH_COMPILING = 2e9  # pyopal is through these by the time that Numba has loaded
 
 
-def compiler_shortfall(cap: Cap, aligning: bool = False) -> int:
-    """How far the cap is from holding a first compilation. Numba loads SciPy if it finds it."""
-    if f"streamclust.measures.{'shortlists' if aligning else 'vector_engine'}" in sys.modules:
+def compiler_shortfall(cap: Cap, module: str, beyond: int) -> int:
+    """How far the cap is from holding a module's first compilation.
+
+    That takes `beyond` MiB more than the score kernel's. Numba loads SciPy if it finds it.
+    """
+    if module in sys.modules:
         return 0
-    return max((170 + 18 * aligning + 16 * bool(find_spec("scipy"))) * MIB - cap.free(), 0)
+    return max((170 + beyond + 16 * bool(find_spec("scipy"))) * MIB - cap.free(), 0)
+
+
+def require_compiler(cap: Cap, module: str, purpose: str, beyond: int) -> None:
+    if shortfall := compiler_shortfall(cap, module, beyond):
+        raise cap.refusal(shortfall, purpose)
 
 
 def load_engine(choice: str, scheme: ScoringScheme, cap: Cap, cells: float) -> Engine:
     """`cells` is the most that the job may compute."""
-    shortfall = compiler_shortfall(cap)
+    shortfall = compiler_shortfall(cap, "streamclust.measures.vector_engine", 0)
     if choice == "vector" and shortfall:
         raise cap.refusal(shortfall, "the vector engine")
     if choice == "pyopal" or (choice == "auto" and (shortfall or cells < _CELLS_WORTH_COMPILING)):

@@ -72,11 +72,12 @@ class Best(NamedTuple):
 class Measure(Protocol):
     name: str  # of its column in the tables
     engine: str
+    advice: str  # for an exact search that will take hours
     needs: Needs
     work_per_second: float  # roughly, in products of lengths: it sizes the threads' jobs
 
-    def working_memory(self, lengths: Array) -> Array:
-        """Per record, the bytes that `prepare` takes."""
+    def working_memory(self, sizes: Array, /) -> Array:
+        """Per record, the bytes that `prepare` takes, from those of its data."""
 
     def prepare(self, data: Ragged, numbers: Array, groups: Array) -> Side: ...
 

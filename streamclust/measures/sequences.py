@@ -38,6 +38,8 @@ def other_strand(records: Side) -> Side:
 
 
 class SequenceMeasure(ABC):
+    advice = "--search seeded compares only records that share seeds, and is far faster"
+
     def __init__(self, scheme: ScoringScheme) -> None:
         self.scheme, self.strands = scheme, scheme.strands
 

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import accumulate, chain, pairwise
-from typing import NamedTuple
 
 from streamclust.batch import Batch, Ragged
 from streamclust.errors import InputError
+from streamclust.readers.records import Parsed, Rejection
 from streamclust.readers.residues import UnusableRecordError, residues_of
 from streamclust.runtime.sizes import KIB
 
@@ -23,18 +23,6 @@ _OTHER_FORMATS = {
     "JSON": rb"\s*[{\[]",
     "a table": rb"(?s:.*?)^[^\n\t,;]*[\t,;].*\n.*[\t,;]",
 }
-
-
-class Rejection(NamedTuple):
-    id: bytes
-    source: str
-    line: int
-    reason: str
-
-
-class Parsed(NamedTuple):
-    records: Batch
-    rejections: list[Rejection]
 
 
 def _parsed(headers: list[bytes], sequences: list[bytes], rejections: list[Rejection]) -> Parsed:

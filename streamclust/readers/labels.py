@@ -1,6 +1,5 @@
 """Tables that give IDs their labels, as people and spreadsheets save them."""
 
-import csv
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,11 +9,12 @@ import numpy as np
 
 from streamclust.batch import Batch, Ragged
 from streamclust.errors import InputError, UsageError
-from streamclust.readers.source import Source
+from streamclust.readers.delimited import cells_of, trimmed
+from streamclust.readers.source import LONGEST_LINE, Source
 from streamclust.runtime.accountant import Line
 from streamclust.store.id_table import IdTable
 
-_LAYOUT_ROWS = 60  # enough to outvote a title
+LAYOUT_ROWS = 60  # enough to outvote a title
 _ROWS_AT_ONCE = 4096
 
 
@@ -29,34 +29,16 @@ def _separator(lines: Sequence[str]) -> str | None:
     return next((s for s in "\t;," if 2 * sum(s in line for line in lines) >= len(lines)), None)
 
 
-def _cells(line: str, separator: str | None) -> list[str]:
-    cells = line.split(separator)
-    if '"' in line:
-        try:
-            [cells] = csv.reader(
-                [line], delimiter=separator or " ", skipinitialspace=True, strict=True
-            )
-        except csv.Error:
-            # Between tabs a stray quote is just a character, unless it opens a later cell.
-            if separator != "\t" or any(c.startswith('"') and c.count('"') == 1 for c in cells[1:]):
-                raise
-    cells = [cell.strip() for cell in cells]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
-
-
-def _rows(source: Source, line: Line) -> Iterator[tuple[int, list[str]]]:
-    lines = ((n, text) for n, text in source.lines(line) if text.strip("\t;, "))
-    first = list(islice(lines, _LAYOUT_ROWS))
+def table_rows(
+    source: Source, line: Line, longest: int = LONGEST_LINE
+) -> Iterator[tuple[int, list[str]]]:
+    lines = ((n, text) for n, text in source.lines(line, longest) if text.strip("\t;, "))
+    first = list(islice(lines, LAYOUT_ROWS))
     if first and all(text.startswith(">") == (n % 2 == 0) for n, (_, text) in enumerate(first[:2])):
         raise InputError(f"{source.name} looks like FASTA, not a table of labels")
     separator = _separator([text for _, text in first if not text.startswith("#")])
     for number, text in chain(first, lines):
-        try:
-            yield number, _cells(text, separator)
-        except csv.Error:
-            raise InputError(f"{source.name}, line {number}: a quote is not closed") from None
+        yield number, trimmed(cells_of(text, separator, f"{source.name}, line {number}"))
 
 
 def _layout(name: str, rows: list[list[str]], column: str | None) -> tuple[int, int, int, int]:
@@ -80,34 +62,35 @@ def _layout(name: str, rows: list[list[str]], column: str | None) -> tuple[int, 
     raise UsageError(f"{name} {problem}; choose one with --label-column: {header}")
 
 
-class Labels:
-    def __init__(self, source: Source, column: str | None, table: IdTable, line: Line) -> None:
-        self._name, self._table = source.name, table
-        rows = _rows(source, line)
-        first = list(islice(rows, _LAYOUT_ROWS))
-        start, width, id_at, label_at = _layout(source.name, [cells for _, cells in first], column)
-        labelled = self._labelled(chain(first[start:], rows), width, id_at, label_at)
-        while some := list(islice(labelled, _ROWS_AT_ONCE)):
-            numbers, ids, labels = zip(*some, strict=True)
-            table.add(ids, Batch({"line": np.array(numbers)}, {"label": Ragged.of(labels)}))
+def labelled_rows(
+    name: str, rows: Iterator[tuple[int, list[str]]], column: str | None
+) -> Iterator[tuple[int, str, str]]:
+    """Each row's line, ID and label."""
+    first = list(islice(rows, LAYOUT_ROWS))
+    start, width, id_at, label_at = _layout(name, [cells for _, cells in first], column)
+    in_table = False  # above it, a title may have any number of cells
+    for number, cells in chain(first[start:], rows):
+        if len(cells) > width and in_table and not cells[0].startswith("#"):
+            raise InputError(
+                f"{name}, line {number}: {len(cells)} cells where {width} are expected; "
+                "quote a label that holds the separator"
+            )
+        if max(id_at, label_at) < len(cells) <= width and cells[label_at] and cells[id_at]:
+            in_table = True
+            yield number, cells[id_at], cells[label_at].replace("\t", " ")
 
-    def _labelled(
-        self, rows: Iterator[tuple[int, list[str]]], width: int, id_at: int, label_at: int
-    ) -> Iterator[tuple[int, bytes, bytes]]:
-        in_table = False  # above it, a title may have any number of cells
-        for number, cells in rows:
-            if len(cells) > width and in_table and not cells[0].startswith("#"):
-                raise InputError(
-                    f"{self._name}, line {number}: {len(cells)} cells where {width} are expected; "
-                    "quote a label that holds the separator"
-                )
-            if max(id_at, label_at) < len(cells) <= width and cells[label_at] and cells[id_at]:
-                in_table = True
-                yield (
-                    number,
-                    id_in(cells[id_at]).encode(),
-                    cells[label_at].replace("\t", " ").encode(),
-                )
+
+class Labels:
+    def __init__(
+        self, source: Source, column: str | None, table: IdTable, line: Line, of_rows: bool = False
+    ) -> None:
+        """The ID of a row is a whole cell, and that of a sequence its first word."""
+        self._name, self._table = source.name, table
+        labelled = labelled_rows(source.name, table_rows(source, line), column)
+        while some := list(islice(labelled, _ROWS_AT_ONCE)):
+            ids = [(cell if of_rows else id_in(cell)).encode() for _, cell, _ in some]
+            lines, labels = np.array([row[0] for row in some]), [row[2].encode() for row in some]
+            table.add(ids, Batch({"line": lines}, {"label": Ragged.of(labels)}))
 
     def of(self, ids: Sequence[bytes]) -> list[bytes]:
         """Empty where an ID has none."""

@@ -7,9 +7,10 @@ import numpy as np
 
 from streamclust.batch import RECORD_OVERHEAD, Batch
 from streamclust.errors import InputError
-from streamclust.readers.fasta import NO_RECORDS, Parsed, Rejection
+from streamclust.readers.fasta import NO_RECORDS
 from streamclust.readers.indexed_fasta import IndexedFasta, UnusableIndexError
 from streamclust.readers.labels import id_in
+from streamclust.readers.records import Parsed, Rejection
 from streamclust.readers.source import Source
 from streamclust.runtime.accountant import Line
 from streamclust.runtime.memory import Batches, MemoryPlan
@@ -32,7 +33,7 @@ class Selection:
         line: Line,
     ) -> None:
         self._name, self._share, self._line = name, share, line
-        self._sorter = Sorter(scratch, MemoryPlan(share, share, 1))
+        self._sorter = Sorter(scratch, MemoryPlan(share, share, 1, share))
         self.memory = _SHARES * share
         self._wanted = self._table()
         cells = (

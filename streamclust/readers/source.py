@@ -1,11 +1,12 @@
-"""One input, file or pipe, plain or compressed, as blocks of UTF-8 text. It is read once."""
+"""One input, file or pipe, plain or compressed, as bytes or UTF-8 text. It is read once."""
 
 import codecs
 import io
 import os
 import stat
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing
+from itertools import chain
 from typing import IO
 
 from xopen import xopen
@@ -16,8 +17,8 @@ from streamclust.runtime.files import STANDARD_STREAM, CountedFile, PathLike, is
 from streamclust.runtime.sizes import KIB, MIB, blocks_in
 
 _TEXT_BLOCK = 128 * KIB  # a block of tiny records takes sixty times this as Python objects
-_HEAD = 64
-_LONGEST_LINE = 100_000  # of a table or a list
+_HEAD, _SAMPLE = 64, 8 * KIB
+LONGEST_LINE = 100_000  # of a table or a list
 _ASSUMED_WINDOW = 8 * MIB  # xz's default, and the most that zstd takes without --long or --ultra
 
 
@@ -46,6 +47,7 @@ class Source:
         self.size: int | None = None  # unknown for a pipe
         self.memory = _ASSUMED_WINDOW
         self._counted: CountedFile | None = None
+        self._begun: tuple[bytes, Generator[bytes, None, None]] | None = None
         try:
             io.TextIOWrapper(io.BytesIO(), encoding)
         except LookupError:
@@ -65,32 +67,57 @@ class Source:
     def consumed(self) -> int:
         return self._counted.moved if self._counted else 0
 
-    def text(self, line: Line) -> Iterator[bytes]:
-        """Every line ends in a bare line feed, and byte-order marks are gone."""
+    def head(self) -> bytes:
+        """The first bytes, decompressed. A pipe keeps them for whoever reads it."""
+        if self._begun is None:
+            blocks = self._blocks(_TEXT_BLOCK if self.size is None else _SAMPLE)
+            head = next(blocks, b"")
+            if self.size is not None:
+                blocks.close()
+                self._counted = None
+                return head
+            self._begun = head, blocks
+        return self._begun[0]
+
+    def _blocks(self, size: int) -> Generator[bytes, None, None]:
         with ExitStack() as stack:
-            self._counted = CountedFile(self.path, "r", line)
-            raw = stack.enter_context(io.BufferedReader(self._counted, _TEXT_BLOCK))
+            self._counted = CountedFile(self.path, "r", Line(1))
+            raw = stack.enter_context(io.BufferedReader(self._counted, size))
             self.memory = _decompressor_memory(raw.peek(_HEAD)[:_HEAD])
-            yield from self._decoded(stack.enter_context(xopen(raw, "rb", threads=0)))
+            file = stack.enter_context(xopen(raw, "rb", threads=0))
+            while data := self._read(file, size):
+                yield data
+
+    def data(self, line: Line) -> Iterator[bytes]:
+        """Decompressed, and never an empty block."""
+        blocks = self._begun[1] if self._begun else self._blocks(_TEXT_BLOCK)
+        with closing(blocks):
+            head, self._begun = self._begun[0] if self._begun else next(blocks, b""), None
+            assert self._counted
+            self._counted.charge_to(line)
+            yield from chain(filter(None, [head]), blocks)
         line.predict(blocks_in(self.consumed if self.size is None else self.size, line.block_size))
 
-    def lines(self, line: Line) -> Iterator[tuple[int, str]]:
+    def text(self, line: Line) -> Iterator[bytes]:
+        """Every line ends in a bare line feed, and byte-order marks are gone."""
+        return self._decoded(self.data(line))
+
+    def lines(self, line: Line, longest: int = LONGEST_LINE) -> Iterator[tuple[int, str]]:
         """Each with its number."""
         rest, number = "", 1
         for block in self.text(line):
             *lines, rest = (rest + block.decode()).split("\n")
             yield from enumerate(lines, number)
             number += len(lines)
-            if len(rest) > _LONGEST_LINE:
-                raise InputError(f"{self.name}, line {number} is over {_LONGEST_LINE:,} characters")
+            if len(rest) > longest:
+                raise InputError(f"{self.name}, line {number} is over {longest:,} characters")
         if rest:
             yield number, rest
 
-    def _decoded(self, file: IO[bytes]) -> Iterator[bytes]:
+    def _decoded(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
         decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(self._encoding)(), True)
         lines = 1
-        while True:
-            data = self._read(file)
+        for data in chain(blocks, [b""]):
             try:
                 text = decoder.decode(data, final=not data).replace("\ufeff", "").encode()
             except UnicodeError as error:
@@ -100,12 +127,10 @@ class Source:
                 raise self._not_text(data, lines + text.count(b"\n", 0, text.index(b"\0")))
             lines += text.count(b"\n")
             yield text
-            if not data:
-                return
 
-    def _read(self, file: IO[bytes]) -> bytes:
+    def _read(self, file: IO[bytes], size: int) -> bytes:
         try:
-            return file.read(_TEXT_BLOCK)
+            return file.read(size)
         except EOFError:
             raise InputError(f"{self.name} is truncated: the archive ends too early") from None
         except Exception as error:  # each decompressor has an error class of its own

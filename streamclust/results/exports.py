@@ -1,15 +1,17 @@
 """A store's clusters in the forms that other tools read."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import IO
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import count, islice
+from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
 
 from streamclust.batch import Batch
 from streamclust.errors import UsageError
-from streamclust.leaders.levels import leader_rows
+from streamclust.leaders.levels import NUMBER, leader_rows
 from streamclust.leaders.stored import StoredClusters
 from streamclust.results import tsv
 from streamclust.results.clstr import clstr_text
@@ -19,6 +21,7 @@ from streamclust.results.clusters_table import (
     ids_for_headers,
     with_leader_ids,
 )
+from streamclust.results.rows_tables import kmeans_table, matrix_header, matrix_text
 from streamclust.store.writer import CLUSTERS
 
 FASTA_WIDTH = 60
@@ -62,6 +65,10 @@ def _tsv(store: StoredClusters, selection: Selection) -> Iterator[bytes]:
         with (store.path / CLUSTERS).open("rb") as file:
             yield from iter(lambda: file.read(tsv.ROWS_AT_ONCE), b"")
         return
+    if "k" in store.manifest.parameters:
+        members = Selection([1], False, selection.cluster).records(store, ["header"])
+        yield from kmeans_table(store.sorter.sort(members, [NUMBER], store.line))
+        return
     rows = assignments(whole.records(store, ["header"]), store.depth, store.sorter, store.line)
     measure = store.manifest.parameters["measure"]
     yield from clusters_table(map(selection.among, rows), selection.levels, measure)
@@ -74,10 +81,17 @@ def _pairs(store: StoredClusters, selection: Selection) -> Iterator[bytes]:
 
 
 def _clstr(store: StoredClusters, selection: Selection) -> Iterator[bytes]:
-    if store.manifest.parameters["measure"] != "identity":
-        raise UsageError(f"clstr shows identities, and {store.path} was made with --score")
     records = selection.records(store, ["header", "data"])
     return clstr_text(store, records, selection.levels[0], selection.cluster or 0)
+
+
+def _centres(store: StoredClusters, selection: Selection) -> Iterator[bytes]:
+    """The centres of k-means, or the leaders' rows."""
+    columns, numbers = store.manifest.parameters["columns"]["names"], count(selection.cluster or 0)
+    yield matrix_header("cluster", columns)
+    for piece in replace(selection, leaders_only=True).records(store, ["data"]):
+        ids = [b"%d" % number for number in islice(numbers, len(piece))]
+        yield from matrix_text(ids, piece.ragged["data"], len(columns))
 
 
 def fasta_text(records: Batch) -> bytes:
@@ -111,4 +125,19 @@ EXPORTS: dict[str, Callable[[StoredClusters, Selection], Iterator[bytes]]] = {
     "pairs": _pairs,
     "clstr": _clstr,
     "fasta": _fasta,
+    "centres": _centres,
 }
+
+
+def check_format(name: str, path: Path, parameters: Mapping[str, Any]) -> None:
+    made_by = "kmeans" if "k" in parameters else f"--{parameters['measure']}"
+    offered = {
+        "--score": ("tsv", "pairs", "fasta"),
+        "--identity": ("tsv", "pairs", "clstr", "fasta"),
+        "--distance": ("tsv", "pairs", "centres"),
+        "kmeans": ("tsv", "centres"),
+    }[made_by]
+    if name not in offered:
+        raise UsageError(
+            f"{path} was made with {made_by}, so it has no {name}; it has {', '.join(offered)}"
+        )

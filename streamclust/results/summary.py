@@ -6,6 +6,9 @@ from typing import Any
 from streamclust.runtime.accountant import IOReport
 from streamclust.runtime.sizes import format_size
 
+_SIGNS = {"score": ">", "identity": ">=", "distance": "<="}
+_TRANSFORMS = ("transpose", "normalize_total", "log2", "log1p", "standardize")
+
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
@@ -34,8 +37,13 @@ def io_table(io: IOReport) -> list[str]:
 
 
 def resources_line(stats: Mapping[str, Any]) -> str:
+    work = (
+        counted(stats["comparisons"], "comparison")
+        if "comparisons" in stats
+        else f"{stats['passes']:,} passes"
+    )
     return (
-        f"{counted(stats['comparisons'], 'comparison')} in {stats['seconds']:.1f} s, on "
+        f"{work} in {stats['seconds']:.1f} s, on "
         f"{counted(stats['threads'], 'thread')} of the {stats['engine']} engine; peak memory "
         f"{format_size(stats['peak_memory'])} of {format_size(stats['memory'])}, "
         f"buffer {format_size(stats['buffer'])}"
@@ -48,26 +56,61 @@ def records_line(stats: Mapping[str, Any], verb: str, rejections: str) -> str:
 
 
 def rule(measure: str, threshold: float) -> str:
-    return f"{measure} {'>' if measure == 'score' else '>='} {threshold:g}"
+    return f"{measure} {_SIGNS[measure]} {threshold:g}"
 
 
 def scoring_line(parameters: Mapping[str, Any]) -> str:
+    if "metric" in parameters:
+        applied = [name.replace("_", "-") for name in _TRANSFORMS if parameters.get(name)]
+        return ", ".join([parameters["metric"], *applied])
     line = "{alphabet}, {scoring_matrix}, gaps {gap_open}/{gap_extend}".format_map(parameters)
     line += f", coverage {parameters['coverage']:g}" if parameters.get("coverage") else ""
     line += ", longest first" if parameters.get("order") == "length" else ""
     return line + (", seeded search" if parameters.get("search") == "seeded" else "")
 
 
+def input_lines(stats: Mapping[str, Any]) -> list[str]:
+    """How a matrix was read."""
+    if not (read := stats.get("input")):
+        return []
+    ids = f"IDs from {read['id_column']}" if read["id_column"] else "rows numbered from 0"
+    lines = [f"read {counted(read['columns'], 'value column')}, {ids}"]
+    lines[0] += f"; {counted(read['filled'], 'missing value')} filled" * bool(read["filled"])
+    if aside := read["set_aside"]:
+        more = read["set_aside_count"] - len(aside)
+        lines.append(f"set aside: {', '.join(aside)}" + f" and {more:,} more" * bool(more))
+    if (read["variance_of_means"] or 0) > 0.5:
+        lines.append(
+            f"the rows' means explain {read['variance_of_means']:.0%} of the variance; to group "
+            "rows by shape and not by level, try --standardize or --normalize-total"
+        )
+    return lines
+
+
+def _kmeans_lines(parameters: Mapping[str, Any], stats: Mapping[str, Any]) -> list[str]:
+    [clusters], lines = stats["clusters"], []
+    if stats["tried"]:
+        rows = [(t["k"], f"{t['twcv']:.8g}", f"{t['silhouette']:.3f}") for t in stats["tried"]]
+        lines += [*aligned([("K", "TWCV", "silhouette"), *rows], 0), f"kept K = {stats['k']}"]
+    lines.append(
+        f"{parameters['method']}: {counted(clusters, 'cluster')}, TWCV {stats['twcv']:.8g}"
+    )
+    if clusters < stats["k"]:
+        lines.append(f"{stats['k']:,} were asked for, but only {clusters:,} rows are distinct")
+    return lines
+
+
 def clustering_summary(parameters: Mapping[str, Any], stats: Mapping[str, Any]) -> str:
     lines = [f"{records_line(stats, 'clustered', 'rejected.tsv')}; {scoring_line(parameters)}"]
-    levels = zip(parameters["thresholds"], stats["clusters"], stats["alone"], strict=True)
+    lines += input_lines(stats) + (_kmeans_lines(parameters, stats) if "k" in parameters else [])
+    levels = zip(parameters["thresholds"], stats["clusters"], stats.get("alone", ()), strict=False)
     for level, (threshold, clusters, alone) in enumerate(levels, 1):
         passing = rule(parameters["measure"], threshold)
         lines.append(f"level {level}, {passing}: {counted(clusters, 'cluster')}")
         if alone:
             lines[-1] += f" ({alone:,} cannot pass even against themselves, and stand alone)"
     lines.append(resources_line(stats))
-    if stats["resumed"]:
+    if stats.get("resumed"):
         lines.append("resumed: the time and the I/O are those since the restart")
     return "\n".join([*lines, "", *io_table(stats["io"])])
 
@@ -87,7 +130,10 @@ def _accuracy_lines(stats: Mapping[str, Any]) -> list[str]:
 
 
 def classification_summary(stats: Mapping[str, Any], rejections: str) -> str:
-    lines = [records_line(stats, f"classified by {stats['method']}", rejections)]
+    lines = [
+        records_line(stats, f"classified by {stats['method']}", rejections),
+        *input_lines(stats),
+    ]
     if "threshold" in stats:
         failing = stats["records"] - stats["passing"]
         passing = rule(stats["measure"], stats["threshold"])
@@ -102,16 +148,18 @@ def classification_summary(stats: Mapping[str, Any], rejections: str) -> str:
 
 
 def thresholds_summary(stats: Mapping[str, Any]) -> str:
-    how = "from where each one's top scores fall away"
+    how = f"from where each one's best {stats['measure']}s fall away"
     if stats["classes"]:
-        how = f"from the scores within and between {stats['classes']:,} classes"
-    rows: list[Sequence[object]] = [("level", "score", "clusters in the sample", "expected in all")]
+        how = f"from the {stats['measure']}s within and between {stats['classes']:,} classes"
+    rows: list[Sequence[object]] = [
+        ("level", stats["measure"], "clusters in the sample", "expected in all")
+    ]
     for number, level in enumerate(stats["levels"], 1):
         counts = level["sample_clusters"], level["expected_clusters"]
         rows.append((number, f"{level['threshold']:g}", *counts))
     head = f"{stats['sample']:,} of {counted(stats['records'], 'record')}, {how}"
     head += f"; {stats['rejected']:,} rejected" if stats["rejected"] else ""
-    return "\n".join([f"{head}; {scoring_line(stats)}", "", *aligned(rows, 0)])
+    return "\n".join([f"{head}; {scoring_line(stats)}", *input_lines(stats), "", *aligned(rows, 0)])
 
 
 def _findings_lines(findings: Mapping[str, Any], noun: str, fault: str) -> list[str]:
@@ -126,6 +174,8 @@ def verification_summary(stats: Mapping[str, Any]) -> str:
     lines = [f"{counted(stats['parts'], 'part')} read, with the right checksums"]
     if not stats["table_is_sound"]:
         lines.append("clusters.tsv is missing or altered; export --format tsv gives the true one")
+    if stats["twcv"] is not None:
+        lines.append(f"TWCV {stats['twcv']:.8g}, from the stored rows and centres")
     for number, level in enumerate(stats["levels"], 1):
         lines.append(f"level {number}, {rule(stats['measure'], level['threshold'])}")
         if level["members_below"] is None:

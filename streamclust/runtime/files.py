@@ -36,7 +36,7 @@ def blaming(path: PathLike) -> Iterator[None]:
 
 
 class CountedFile(io.RawIOBase):
-    """A file that is read or written from its start; a block counts when it is entered."""
+    """A block counts when the bytes moved so far enter it."""
 
     def __init__(
         self, path: PathLike, mode: Literal["r", "w"], line: Line, shown_as: PathLike | None = None
@@ -55,6 +55,17 @@ class CountedFile(io.RawIOBase):
         return blocks_in(self.moved, self._line.block_size) - blocks_in(
             before, self._line.block_size
         )
+
+    def charge_to(self, line: Line) -> None:
+        """What has been read so far, too."""
+        self._line, size, self.moved = line, self.moved, 0
+        line.count_read(self._advance(size), size)
+
+    def seekable(self) -> bool:
+        return self._file.seekable()
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        return self._file.seek(offset, whence)
 
     def readable(self) -> bool:
         return self._file.readable()

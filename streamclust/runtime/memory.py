@@ -41,6 +41,11 @@ class Cap:
         """In residues. It follows from the cap alone, so that it can be stated."""
         return min(max(self.size // KIB, 64 * KIB), 8 * MIB)
 
+    @property
+    def widest_row(self) -> int:
+        """In columns."""
+        return min(self.longest_record // 2, 1_000_000)
+
     def free(self) -> int:
         system.return_free_memory()
         return self.size - (system.resident_memory() - self.baseline)
@@ -68,7 +73,8 @@ class MemoryPlan:
     share: int  # the footprint of one batch; the held leaders and a merge get as much each
     buffer: int  # the most record data in one batch
     threads: int
-    working_memory: Callable[[Array], Array] = np.zeros_like  # per record, from its length
+    room: int  # all the shares, and any more that the cap allows
+    working_memory: Callable[[Array], Array] = np.zeros_like  # per record, from its data's bytes
 
     def weights(self, sizes: Array, lengths: Array) -> Array:
         """What records count for in a batch that is to be compared."""
@@ -78,7 +84,8 @@ class MemoryPlan:
 
     def batches(self, pieces: Iterable[Batch]) -> "Batches":
         def weigh(piece: Batch) -> Array:
-            return self.weights(piece.sizes(), piece.ragged["data"].lengths)
+            data = piece.ragged["data"]
+            return self.weights(piece.sizes(), data.lengths * data.values.itemsize)
 
         return Batches(pieces, self.share, self.buffer, weigh)
 
@@ -111,7 +118,7 @@ def plan_memory(
     share = int(free / _SHARES)
     if not cap.chosen:
         share = min(share, max(_HELPFUL_SHARE, 8 * block_size, 2 * (buffer or 0)))
-    return MemoryPlan(share, min(buffer or share, share), threads)
+    return MemoryPlan(share, min(buffer or share, share), threads, free)
 
 
 def _footprints(piece: Batch) -> Array:

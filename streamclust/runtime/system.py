@@ -15,6 +15,7 @@ _PROC = Path("/proc/self")
 _LIBC = ctypes.CDLL(None)
 
 _has_host = True
+_peak_with_child = 0
 
 
 def _proc_text(name: str) -> str:
@@ -47,8 +48,20 @@ def host_memory() -> int:
     return resident_memory() if _has_host else 0
 
 
+def note_child(peak: int) -> None:
+    """Of a process that this one has just waited for."""
+    global _peak_with_child
+    _peak_with_child = max(_peak_with_child, resident_memory() + peak)
+
+
 def peak_memory() -> int:
-    return _memory_status("VmHWM")
+    return max(_memory_status("VmHWM"), _peak_with_child)
+
+
+def cpu_model() -> list[str]:
+    """Its name and its features, where the system lists them."""
+    first = _proc_text("../cpuinfo").partition("\n\n")[0]
+    return re.findall(r"^(?:model name|flags|Features|CPU part)\s*:.*", first, re.M)
 
 
 def bytes_moved() -> tuple[int, int] | None:

@@ -15,7 +15,7 @@ import numpy as np
 from streamclust.batch import Array, Batch
 from streamclust.runtime.accountant import Line
 from streamclust.runtime.files import PathLike, is_stream
-from streamclust.store.containers import load_container
+from streamclust.store.containers import Container, load_container
 from streamclust.store.part import Part, predict_scanning
 from streamclust.store.part_reader import PartReader, sortable
 from streamclust.store.part_writer import PartWriter
@@ -31,8 +31,12 @@ def remove_path(path: Path) -> None:
 class PartFolder:
     def __init__(self, path: Path, store_format: str) -> None:
         self.path = path
-        self._container = load_container(store_format)
+        self._format = store_format
         self._serial = count()
+
+    @property
+    def _container(self) -> Container:
+        return load_container(self._format)
 
     def unused_name(self, folder: str) -> str:
         """For parts that are gone by the end of the command."""

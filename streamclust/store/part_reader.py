@@ -46,7 +46,7 @@ class PartReader:
     def scan(self, footprint: int) -> Iterator[Batch]:
         """All records, in pieces of about `footprint` bytes."""
         starts = np.zeros(len(self._part.ragged), np.int64)
-        mean = sum(self._part.values[name] for name in self._ragged) // self._part.rows
+        mean = self._part.only(self._ragged).nbytes // self._part.rows
         step = max(footprint // (mean + RECORD_OVERHEAD) * 7 // 8, 1)
         for first in range(0, self._part.rows, step):
             index = self._read(INDEX, first, min(first + step, self._part.rows))

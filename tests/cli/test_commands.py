@@ -52,7 +52,7 @@ def test_files_pipes_and_archives_make_one_input(families, families_table, tmp_p
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("", "give either --score or --identity"),
+        ("", "give one of --score, --identity and --distance"),
         ("--score 400,200", "as in --score 200,400"),
         ("--score 200,200", "must be above the last"),
         ("--score high", "--score needs numbers"),

@@ -10,7 +10,7 @@ from xopen import xopen
 
 from streamclust import InputError
 from streamclust.readers.fasta import FastaParser
-from streamclust.readers.records import Records
+from streamclust.readers.sequences import Sequences
 from streamclust.readers.source import Source
 from streamclust.runtime.accountant import Line
 from tests.samples import public_data, related_proteins
@@ -21,7 +21,7 @@ RECORDS = [("a first", "MKVLAAGIVALLLAAG"), ("b", "WWHHEE")]
 
 def read_paths(*paths, encoding="utf-8"):
     rejections, records = BytesIO(), []
-    with closing(Records([Source(p, encoding) for p in paths], 100_000, Line(512))) as reader:
+    with closing(Sequences([Source(p, encoding) for p in paths], 100_000, Line(512))) as reader:
         for piece in reader.read(rejections):
             columns = (map(bytes.decode, column.tolist()) for column in piece.ragged.values())
             records += zip(*columns, strict=True)

@@ -62,7 +62,7 @@ def test_sorting_through_runs(seed, tmp_path):
     generator = random.Random(seed)
     rows, line = random_rows(generator, generator.randint(3000, 6000)), Line(1024)
     share = generator.choice([30_000, 420_000])
-    sorter = Sorter(PartFolder(tmp_path, "hdf5"), MemoryPlan(share, share, 1))
+    sorter = Sorter(PartFolder(tmp_path, "hdf5"), MemoryPlan(share, share, 1, share))
     assert rows_of(sorter.sort(batch_of(rows).pieces(9000), KEY, line)) == sorted(rows)
     assert line.read > 0
     assert line.read + line.written == line.predicted

@@ -1,14 +1,16 @@
 """The one way a function becomes a kernel, and where its machine code is kept."""
 
-import hashlib
-import os
+import gc
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 from numba.core.registry import cpu_target
+
+from streamclust.measures.kernel_cache import cache_folder
+from streamclust.runtime import system
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -19,20 +21,26 @@ CPU_FEATURES = frozenset(cpu_target.target_context.codegen().magic_tuple()[2].sp
 _OPTIONS = {"nogil": True, "_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def _cache_folder() -> str:
-    """Numba notices edits to a kernel's own file only, so the folder is named for all of them."""
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    root = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return os.path.join(root, "streamclust", hashlib.sha256(sources).hexdigest()[:16])
+class _Tidier(event.Listener):  # type: ignore[misc]
+    """Compiling is a command's peak of memory, so give back what each function took."""
+
+    def on_start(self, _: Any) -> None:
+        pass
+
+    def on_end(self, ended: Any) -> None:
+        if ended.data["dispatcher"].py_func.__module__.startswith(__package__):
+            gc.collect(1)
+            system.return_free_memory()
+            system.unmap_library_pages("libllvmlite")
 
 
-_CACHE_FOLDER = _cache_folder()
+event.register("numba:compile", _Tidier())
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the result on disk."""
     compiled = numba.njit(**_OPTIONS)(function)
-    hosts_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+    hosts_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, cache_folder()
     with suppress(RuntimeError):  # no folder is writable: compile on every run
         compiled.enable_caching()
     numba.config.CACHE_DIR = hosts_folder
@@ -48,3 +56,8 @@ def inlined(function: Function) -> Function:
     """As `subroutine`, for one so small that passing its arrays would cost more than its work."""
     options = {"no_cpython_wrapper": True, "forceinline": True, **_OPTIONS}
     return cast(Function, numba.njit(**options)(function))
+
+
+def spliced(function: Function) -> Function:
+    """As `inlined`, for one that returns a view, which a real call may not. It compiles slower."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))

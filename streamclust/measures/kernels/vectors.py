@@ -31,8 +31,10 @@ class Vector(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
         self.lanes = VECTOR_BYTES * 8 // dtype.bitwidth
-        self.llvm = ir.VectorType(ir.IntType(dtype.bitwidth), self.lanes)
-        super().__init__(f"v{self.lanes}i{dtype.bitwidth}")
+        is_float = dtype == types.float32
+        element = ir.FloatType() if is_float else ir.IntType(dtype.bitwidth)
+        self.llvm = ir.VectorType(element, self.lanes)
+        super().__init__(f"v{self.lanes}{'f' if is_float else 'i'}{dtype.bitwidth}")
 
 
 @register_model(Vector)
@@ -46,13 +48,13 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any
     return builder.bitcast(builder.gep(data, [index]), of.as_pointer())
 
 
-def _call(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
+def call_llvm(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
     signature = ir.FunctionType(result, [argument.type for argument in arguments])
     function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}")
     return builder.call(function, arguments)
 
 
-def _permute(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
+def permute(builder: Any, first: Any, second: Any, lanes: list[int]) -> Any:
     return builder.shuffle_vector(first, second, ir.VectorType(_INDEX, len(lanes))(lanes))
 
 
@@ -88,7 +90,7 @@ def prefetch(_: Any, array: Any, index: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> None:
         address = _address(context, builder, array, args[0], args[1], _BYTE)
-        _call(builder, "prefetch.p0", ir.VoidType(), [address, _INDEX(0), _INDEX(3), _INDEX(1)])
+        call_llvm(builder, "prefetch.p0", ir.VoidType(), [address, _INDEX(0), _INDEX(3), _INDEX(1)])
 
     return types.void(array, types.intp), emit
 
@@ -100,7 +102,7 @@ def splat(_: Any, like: Any, value: Any) -> Any:
 
     def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
         first = builder.insert_element(vector.llvm(None), args[1], _INDEX(0))
-        return _permute(builder, first, first, [0] * vector.lanes)
+        return permute(builder, first, first, [0] * vector.lanes)
 
     return vector(like, like.dtype), emit
 
@@ -116,7 +118,7 @@ def registers(_: Any, like: Any, count: Any) -> Any:
     return types.CPointer(vector)(like, count), emit
 
 
-def _lanewise(operation: Callable[[Any, Vector, Any, Any], Any]) -> Any:
+def lanewise(operation: Callable[[Any, Vector, Any, Any], Any]) -> Any:
     def typed(_: Any, a: Any, b: Any) -> Any:
         return a(a, b), lambda _, builder, __, args: operation(builder, a, *args)
 
@@ -124,17 +126,17 @@ def _lanewise(operation: Callable[[Any, Vector, Any, Any], Any]) -> Any:
 
 
 def _named(name: str) -> Any:
-    return _lanewise(lambda builder, v, a, b: _call(builder, f"{name}.{v.name}", v.llvm, [a, b]))
+    return lanewise(lambda builder, v, a, b: call_llvm(builder, f"{name}.{v.name}", v.llvm, [a, b]))
 
 
-add = _lanewise(lambda builder, _, a, b: builder.add(a, b))
-subtract = _lanewise(lambda builder, _, a, b: builder.sub(a, b))
-multiply = _lanewise(lambda builder, _, a, b: builder.mul(a, b))
-xor = _lanewise(lambda builder, _, a, b: builder.xor(a, b))
-shift_left = _lanewise(lambda builder, _, a, b: builder.shl(a, b))
-shift_right = _lanewise(lambda builder, _, a, b: builder.lshr(a, b))
+add = lanewise(lambda builder, _, a, b: builder.add(a, b))
+subtract = lanewise(lambda builder, _, a, b: builder.sub(a, b))
+multiply = lanewise(lambda builder, _, a, b: builder.mul(a, b))
+xor = lanewise(lambda builder, _, a, b: builder.xor(a, b))
+shift_left = lanewise(lambda builder, _, a, b: builder.shl(a, b))
+shift_right = lanewise(lambda builder, _, a, b: builder.lshr(a, b))
 # Every lane down by one; the second vector's first enters at the top.
-shift_down = _lanewise(lambda builder, v, a, b: _permute(builder, a, b, [*range(1, v.lanes + 1)]))
+shift_down = lanewise(lambda builder, v, a, b: permute(builder, a, b, [*range(1, v.lanes + 1)]))
 add_saturating, subtract_saturating = _named("sadd.sat"), _named("ssub.sat")
 maximum, minimum = _named("smax"), _named("smin")
 
@@ -142,7 +144,7 @@ maximum, minimum = _named("smax"), _named("smin")
 def _reduction(name: str) -> Any:
     def typed(_: Any, a: Any) -> Any:
         def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
-            return _call(builder, f"vector.reduce.{name}.{a.name}", a.llvm.element, list(args))
+            return call_llvm(builder, f"vector.reduce.{name}.{a.name}", a.llvm.element, list(args))
 
         return a.dtype(a), emit
 
@@ -155,7 +157,7 @@ highest, lowest = _reduction("smax"), _reduction("smin")
 def _shifted_up(builder: Any, value: Any, distance: int) -> Any:
     lanes = value.type.count
     sources = [lane - distance if lane >= distance else lanes for lane in range(lanes)]
-    return _permute(builder, value, value.type(None), sources)
+    return permute(builder, value, value.type(None), sources)
 
 
 @intrinsic(prefer_literal=True)
@@ -176,7 +178,7 @@ def running_maximum(_: Any, vector: Any) -> Any:
         [value] = args
         for step in range(vector.lanes.bit_length() - 1):
             below = _shifted_up(builder, value, 1 << step)
-            value = _call(builder, f"smax.{vector.name}", vector.llvm, [value, below])
+            value = call_llvm(builder, f"smax.{vector.name}", vector.llvm, [value, below])
         return value
 
     return vector(vector), emit
@@ -186,7 +188,7 @@ def running_maximum(_: Any, vector: Any) -> Any:
 def last_lane(_: Any, vector: Any) -> Any:
     """The top lane's value in every lane."""
     top = [vector.lanes - 1] * vector.lanes
-    return vector(vector), lambda _, builder, __, args: _permute(builder, args[0], args[0], top)
+    return vector(vector), lambda _, builder, __, args: permute(builder, args[0], args[0], top)
 
 
 @intrinsic
@@ -199,8 +201,8 @@ def _look_up_among_16(builder: Any, table: Any, codes: Any) -> Any:
     """Per lane, the byte of `table` that the low four bits of the code select."""
     count = codes.type.count
     if "+ssse3" in CPU_FEATURES:  # LLVM would not find the wide byte shuffles by itself
-        repeated = _permute(builder, table, table, list(range(16)) * (count // 16))
-        return _call(builder, f"x86.{_X86_SHUFFLES[count]}", codes.type, [repeated, codes])
+        repeated = permute(builder, table, table, list(range(16)) * (count // 16))
+        return call_llvm(builder, f"x86.{_X86_SHUFFLES[count]}", codes.type, [repeated, codes])
     found, low_bits = codes, builder.and_(codes, codes.type([15] * count))
     for lane in map(_INDEX, range(count)):
         value = builder.extract_element(table, builder.extract_element(low_bits, lane))
@@ -226,6 +228,17 @@ def look_up(_: Any, like: Any, table: Any, table_start: Any, codes: Any, codes_s
         )
         is_high = builder.icmp_signed(">", keys, all_codes([15] * all_codes.count))
         found = builder.select(is_high, high, low)
-        return builder.sext(_permute(builder, found, found, list(range(vector.lanes))), vector.llvm)
+        return builder.sext(permute(builder, found, found, list(range(vector.lanes))), vector.llvm)
 
     return vector(like, table, types.intp, codes, types.intp), emit
+
+
+@intrinsic
+def never_inline(_: Any) -> Any:
+    """Called in a large subroutine, whose copies would cost the compiler time and memory."""
+
+    def emit(_: Any, builder: Any, *__: Any) -> None:
+        builder.function.attributes.discard("alwaysinline")
+        builder.function.attributes.add("noinline")
+
+    return types.void(), emit

@@ -1,0 +1,67 @@
+"""From what the caller names to sequences or rows."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from streamclust.api.options import Inputs, Matching, RowOptions, flags_of
+from streamclust.api.rows import RowInput, looks_like_fasta
+from streamclust.api.sequences import SequenceInput, is_pyfaidx
+from streamclust.errors import InputError, UsageError
+from streamclust.readers.matrices.formats import Given, Origin
+from streamclust.readers.source import Source
+
+Input = SequenceInput | RowInput
+
+
+def _is_path(item: Any) -> bool:
+    return isinstance(item, str | os.PathLike)
+
+
+def _is_opened(item: Any) -> bool:
+    """An array, or an HDF5 or Zarr group."""
+    return hasattr(item, "shape") or hasattr(item, "attrs")
+
+
+def _origin(item: Any, encoding: str | None) -> Origin:
+    if is_pyfaidx(item):
+        return Source(item.filename, encoding, item.faidx.indexname)
+    if _is_path(item):
+        return Path(item) if os.path.isdir(item) else Source(item, encoding)
+    if not hasattr(item, "dtype") and not hasattr(item, "require_group"):
+        raise TypeError(
+            f"an input is a path, or a NumPy, h5py or Zarr array, not {type(item).__name__}"
+        )
+    return Given(item)
+
+
+def input_of(inputs: Inputs, options: Mapping[str, Any], measure: str | None) -> Input:
+    """With no `measure` to tell, the first input's content does."""
+    single = _is_path(inputs) or is_pyfaidx(inputs) or _is_opened(inputs)
+    items: list[Any] = [inputs] if single else list(inputs)  # type: ignore[arg-type]
+    if not items:
+        raise UsageError("name at least one input")
+    origins = [_origin(item, options.get("encoding")) for item in items]
+    if measure == "distance" or (measure is None and not looks_like_fasta(origins[0])):
+        names = (
+            Matching.__annotations__.keys() - {"search"}
+            if options.get("search") == "exact"
+            else Matching.__annotations__
+        )
+        _refuse(options, (*sorted(names), "ids"), "sequences, not matrices")
+        return RowInput(origins, options)
+    _refuse(options, tuple(RowOptions.__annotations__), "matrices, not sequences")
+    sources = [origin for origin in origins if isinstance(origin, Source)]
+    for origin in origins:
+        if isinstance(origin, Path):
+            raise InputError(f"{origin} is a folder; name the files in it")
+        if isinstance(origin, Given):
+            raise UsageError("an array is compared by distance")
+    return SequenceInput(items, sources, options)
+
+
+def _refuse(options: Mapping[str, Any], names: tuple[str, ...], purpose: str) -> None:
+    for name in names:
+        if options.get(name) is not None and options[name] is not False:
+            raise UsageError(f"{flags_of({name: True})[0]} is for {purpose}")

@@ -1,0 +1,90 @@
+"""Running a method for each K, and choosing among the results."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from streamclust.batch import Array
+from streamclust.genetic import baselines, paper
+from streamclust.genetic.dataset import Dataset
+from streamclust.genetic.history import GENETIC, History, Settings
+from streamclust.genetic.memetic import memetic, sample_bytes
+from streamclust.genetic.partition import Partition
+from streamclust.genetic.population import LABEL, string_bytes
+from streamclust.measures.kernels.screening import stage_bytes
+from streamclust.measures.kernels.silhouettes import mean_silhouette
+from streamclust.packing import PackedRows
+from streamclust.runtime.memory import Needs
+
+METHODS: dict[str, Callable[[Dataset, Settings, History], Partition]] = {
+    "memetic": memetic,
+    **{variant: partial(paper.evolve, variant) for variant in GENETIC},
+    "lloyd": baselines.lloyd,
+    "som": baselines.som,
+}
+
+_SILHOUETTE_ROWS, _SILHOUETTE_VALUES = 2000, 1_000_000
+
+
+def needs_of(method: str, settings: Settings, width: int, several: bool) -> Needs:
+    """For the largest K. A thread holds a pair of parents, or a string and what it adds to it."""
+    string, centres = string_bytes(settings.clusters, width), 8 * settings.clusters * width
+    working = {"memetic": sample_bytes(settings, width), "som": 3 * centres}
+    return Needs(
+        fixed=working.get(method, centres)
+        + several * (string + 8 * _SILHOUETTE_VALUES)
+        + 64 * width,
+        per_thread=string + 2 * centres + stage_bytes(width, 2 * settings.clusters + 1),
+    )
+
+
+def _solve(method: str, data: Dataset, settings: Settings, history: History) -> Partition:
+    if len(data.distinct) > settings.clusters:
+        return METHODS[method](data, settings, history)
+    partition = baselines.around_rows(data, np.array(data.distinct))
+    partition.fill_empty_clusters()
+    return partition
+
+
+def _judge(partition: Partition, seed: int) -> dict[str, float]:
+    """Its TWCV, and its silhouette on a sample that is the same for every K."""
+    data = partition.data
+    size = max(min(_SILHOUETTE_ROWS, _SILHOUETTE_VALUES * data.count // data.values), 10)
+    numbers = data.draw(min(size, data.count), np.random.default_rng(seed))
+    labels, twcv = np.empty(len(numbers), LABEL), 0.0
+    for block, its_labels, squares in partition.measured():
+        some = slice(*numbers.searchsorted([block.numbers.start, block.numbers.stop]))
+        labels[some] = its_labels[numbers[some] - block.numbers.start]
+        twcv = running_total(twcv, squares)
+    rows, sizes = PackedRows.of(data.pick(numbers), data.width), np.bincount(labels)
+    scratch = np.empty(len(sizes)), np.empty(data.width), np.empty(data.width)
+    return {"twcv": twcv, "silhouette": mean_silhouette(rows, labels, sizes, *scratch)}
+
+
+def running_total(total: float, values: Array) -> float:
+    """One value after another, so that it does not matter where a block ends."""
+    return float(np.append(total, values).cumsum()[-1])
+
+
+def best_partition(
+    method: str, data: Dataset, settings: Settings, counts: Sequence[int]
+) -> tuple[Partition, dict[str, Any]]:
+    """Of several K, the first with the highest silhouette. Also gives figures for the summary."""
+    tried, kept, progress = list[dict[str, float]](), list[Any](), data.context.progress
+    for count in counts:
+        with progress.stage(f"K = {count}"):
+            history = History(progress)
+            partition = _solve(method, data, replace(settings, clusters=count), history)
+        if counts[1:]:
+            tried.append({"k": count, **_judge(partition, settings.seed)})
+        if kept and tried[-1]["silhouette"] <= max(each["silhouette"] for each in tried[:-1]):
+            partition.close()
+        else:
+            if kept:
+                kept[0].close()
+            kept = [partition, {"k": count, "generations": history.generations, "tried": tried}]
+        del partition
+    return kept[0], kept[1]

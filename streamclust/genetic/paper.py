@@ -1,0 +1,86 @@
+"""FGKA, IGKA and HGKA: one genetic algorithm, at three costs."""
+
+import numpy as np
+
+from streamclust.batch import Array
+from streamclust.genetic.dataset import Dataset
+from streamclust.genetic.history import History, Settings
+from streamclust.genetic.partition import Partition
+from streamclust.genetic.population import Population
+
+POPULATION, GENERATIONS, MUTATION = 50, 100, 0.0005
+CONTEST_PERIOD = 15
+
+_FIRST_CONTEST = 5  # the first steps from random strings say nothing about the later ones
+
+
+def fitness(twcvs: Array, legality: Array, largest_twcv: float) -> Array:
+    legal, values = legality == 1, 1.5 * largest_twcv - twcvs
+    return np.where(legal, values, legality * (values[legal].min() if legal.any() else 1))
+
+
+def select(fitnesses: Array, fractions: Array) -> tuple[Array, Array]:
+    """Proportional selection, as copies to make: the chosen stay, and replace the unchosen."""
+    wheel, strings = fitnesses.cumsum(), np.arange(len(fitnesses))
+    chosen = wheel[:-1].searchsorted(fractions * wheel[-1], "right")
+    times = np.bincount(chosen, minlength=len(strings))
+    return strings.repeat((times - 1).clip(min=0)), strings[times == 0]
+
+
+class _Schedule:
+    """How many strings are recomputed from scratch in each generation: all in FGKA, none in IGKA.
+
+    HGKA times both in one generation, the last loser on a fifth of the strings so that a contest
+    costs little, and goes on with the faster.
+    """
+
+    def __init__(self, variant: str, strings: Population) -> None:
+        self._strings, self._is_hybrid = strings, variant == "hgka" and strings.size > 1
+        self._incremental, self._contested = variant != "fgka", 0
+
+    def afresh(self, generation: int) -> int:
+        size, seconds = self._strings.size, self._strings.seconds
+        if contested := self._contested:
+            self._incremental = seconds[True] / (size - contested) < seconds[False] / contested
+            self._contested = 0
+        if self._is_hybrid and generation % CONTEST_PERIOD == _FIRST_CONTEST:
+            challengers = max(size // 5, 1)
+            self._contested = challengers if self._incremental else size - challengers
+            seconds.update({False: 0.0, True: 0.0})
+        return self._contested or (0 if self._incremental else size)
+
+
+def evolve(variant: str, data: Dataset, settings: Settings, history: History) -> Partition:
+    size, generations = settings.population or POPULATION, settings.generations or GENERATIONS
+    rate = MUTATION if settings.mutation is None else settings.mutation
+    random = np.random.default_rng(settings.seed)
+    best, largest = np.inf, 0.0
+    history.expect(generations)
+    with Population(
+        data, size, settings.clusters, settings.bounds and variant != "fgka"
+    ) as strings:
+
+        def observe() -> Array:
+            nonlocal best, largest
+            twcvs, legality = strings.twcvs, strings.filled / settings.clusters
+            largest, legal = max(largest, twcvs.max()), np.where(legality == 1, twcvs, np.inf)
+            if legal.min() < best:
+                best = legal.min()
+                strings.keep(int(legal.argmin()))
+            return fitness(twcvs, legality, largest)
+
+        strings.randomise(random.integers(2**64, dtype=np.uint64))
+        fitnesses, schedule = observe(), _Schedule(variant, strings)
+        history.add(float(min(best, largest)), "random")
+        for generation in range(generations):
+            afresh = schedule.afresh(generation)
+            strings.copy(*select(fitnesses, random.random(size)))
+            strings.mutate(rate, random.integers(2**64, dtype=np.uint64), afresh)
+            strings.step(afresh)
+            fitnesses = observe()
+            history.add(float(min(best, largest)), {0: "igka", size: "fgka"}.get(afresh, "both"))
+
+        result = Partition(data, settings.clusters)
+        result.adopt(strings, size if best < np.inf else int(strings.twcvs.argmin()))
+    result.fill_empty_clusters()
+    return result

@@ -1,0 +1,212 @@
+"""Label strings with their clusters' sums, and the operators on them. Each is one pass."""
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from streamclust.batch import Array
+from streamclust.genetic.dataset import PHASE, Block, Dataset
+from streamclust.measures.kernels import operators
+from streamclust.measures.kernels.centroids import (
+    STALE,
+    Clusters,
+    cluster_layouts,
+    refresh,
+    tally,
+)
+from streamclust.measures.kernels.operators import Alleles, Scratch
+from streamclust.measures.kernels.screening import new_stage
+from streamclust.store.spill import HeldTable, SpilledTable, Table
+
+
+class Visit(NamedTuple):
+    """Some strings meeting a block. What follows the block is what the kernels take."""
+
+    block: Block
+    clusters: Clusters
+    alleles: Alleles
+    incremental: bool
+    scratch: Scratch
+
+
+Operator = Callable[[Visit], int | None]
+
+LABEL = np.uint16
+
+_NO_GAPS = np.empty((0, 0), np.float32)
+_LEAST_THREADED_WORK = 200_000  # operations; a thread takes as long to wake
+
+
+def string_bytes(clusters: int, width: int) -> int:
+    layouts = cluster_layouts(clusters, width)
+    return sum(math.prod(shape) * np.dtype(dtype).itemsize for shape, dtype in layouts)
+
+
+def new_scratch(data: Dataset, clusters: int) -> Scratch:
+    (_, sums_width), dtype = cluster_layouts(clusters, data.width)[0]
+    stage = new_stage(data.width, clusters)
+    return Scratch(stage, np.zeros(sums_width, dtype), np.zeros(clusters))
+
+
+def forget_sums(clusters: Clusters) -> None:
+    clusters.sums.fill(0)
+    clusters.notes[..., STALE] = 1
+
+
+class Population(ExitStack):
+    """Whatever outgrows the room goes to temporary files. One more string of labels can be kept."""
+
+    def __init__(self, data: Dataset, size: int, clusters: int, bounded: bool = True) -> None:
+        super().__init__()
+        self.data, self.size, self.clusters = data, size, clusters
+        self.filled = np.zeros(size, np.int64)  # each string's non-empty clusters
+        self.pulls = np.zeros(size)
+        self._executor, self._local = data.context.executor, threading.local()
+        self._room, self._window = data.room, 0
+        self._cluster_tables = self._make_cluster_tables()
+        self._allele_tables = self._make_allele_tables(bounded)
+        self.seconds = {False: 0.0, True: 0.0}  # spent on strings from scratch, and incrementally
+
+    def _make_cluster_tables(self) -> list[Table]:
+        each = string_bytes(self.clusters, self.data.width)
+        layouts = cluster_layouts(self.clusters, self.data.width)
+        shapes = [((self.size, *shape), dtype) for shape, dtype in layouts]
+        return self._tables(shapes, self.size * each, each, "centres")
+
+    def _make_allele_tables(self, bounded: bool) -> list[Table]:
+        count, allele = self.data.count, 2 + 4 * bounded
+        shapes: list[tuple[tuple[int, ...], type]] = [((self.size + 1, count), LABEL)]
+        shapes += [((self.size, count), np.float32)] * bounded
+        window = allele * min(count, self.data.block_footprint // 128 + 1)
+        return self._tables(shapes, (allele * self.size + 2) * count, window, "labels")
+
+    def _tables(
+        self, shapes: list[tuple[tuple[int, ...], type]], size: int, window: int, term: str
+    ) -> list[Table]:
+        """`window` is the bytes of one string that a visit loads, if they are spilled."""
+        plan = self.data.context.plan
+        if size <= (self._room if plan.buffer == plan.share else min(self._room, plan.buffer)):
+            self._room -= size
+            self.data.room -= size
+            self.callback(self._release, size)
+            return [HeldTable(shape, dtype) for shape, dtype in shapes]
+        self._window += window
+        line = self.data.context.accountant.line(PHASE, term, f"{term} that outgrew memory")
+        return [
+            SpilledTable(shape, dtype, self.enter_context(self.data.scratch.temporary_file()), line)
+            for shape, dtype in shapes
+        ]
+
+    def _release(self, size: int) -> None:
+        self._cluster_tables, self._allele_tables = [], []
+        self.data.room += size
+
+    @property
+    def twcvs(self) -> Array:
+        twcvs: Array = (self.data.squares - self.pulls).clip(min=0)
+        return twcvs
+
+    def randomise(self, seed: np.uint64) -> None:
+        def operate(visit: Visit) -> None:
+            operators.randomise(visit.alleles, len(visit.block.records), self.clusters, seed)
+
+        self._pass(operate, self.size)
+
+    def mutate(self, rate: float, seed: np.uint64, afresh: int) -> None:
+        """The first `afresh` strings have their sums made anew; the others' are updated."""
+
+        def operate(visit: Visit) -> None:
+            if rate:
+                operators.mutate(visit.block.rows, self.data.frame, *visit[1:], rate, seed)
+
+        self._pass(operate, afresh, busy=afresh + rate * self.clusters * self.size)
+
+    def step(self, afresh: int) -> int:
+        """Give each row to its nearest centre, and return how many moved."""
+
+        def operate(visit: Visit) -> int:
+            return operators.reassign(visit.block.rows, self.data.frame, *visit[1:])
+
+        return self._pass(operate, afresh, assigns=True)
+
+    def copy(self, sources: Array, targets: Array) -> None:
+        for table in (*self._cluster_tables, *self._allele_tables):
+            table.copy(sources, targets)
+
+    def keep(self, string: int) -> None:
+        """Save its labels as string number `size`, which no operator touches."""
+        self._allele_tables[0].copy(np.array([string]), np.array([self.size]))
+
+    def labels(self, string: int, block: Block) -> Array:
+        """Callers go through all blocks."""
+        table = self._allele_tables[0]
+        table.expect(block.numbers.start == 0)
+        labels, at = table.load(slice(string, string + 1), block.numbers)
+        return labels[0, at : at + len(block.records)]
+
+    def _groups(self, afresh: int, threads: int) -> Iterator[slice]:
+        """Strings that one thread takes at a time, all of them afresh or none."""
+        loaded = 4 * self._executor.workers * self._window
+        at_once = max(self.data.context.plan.share // loaded, 1) if loaded else self.size
+        for start, count in ((0, afresh), (afresh, self.size - afresh)):
+            groups = min(max(threads, -(-count // at_once)), count)
+            for group in range(groups):
+                yield slice(start + group * count // groups, start + (group + 1) * count // groups)
+
+    def _pass(
+        self, operate: Operator, afresh: int, assigns: bool = False, busy: float = math.inf
+    ) -> int:
+        """`busy` is roughly how many times the operator visits each value."""
+
+        def run(block: Block, strings: slice) -> tuple[int, bool, float]:
+            started, incremental = time.perf_counter(), strings.start >= afresh
+            clusters = Clusters(*[table.load(strings)[0] for table in self._cluster_tables])
+            if not incremental and block.numbers.start == 0:
+                forget_sums(clusters)
+            changed = self._visit(operate, block, strings, clusters, incremental)
+            if block.numbers.stop == self.data.count:
+                refresh(
+                    self.data.frame, clusters, assigns, self.pulls[strings], self.filled[strings]
+                )
+            for table, array in zip(self._cluster_tables, clusters, strict=True):
+                table.save(array, strings)
+            return changed, incremental, time.perf_counter() - started
+
+        changes = 0
+        self._expect(self._allele_tables)
+        for block in self.data.blocks():
+            self._expect(self._cluster_tables)
+            threaded = block.rows.size * min(busy, self.size) >= _LEAST_THREADED_WORK
+            groups = self._groups(afresh, self._executor.workers if threaded else 1)
+            mapping = self._executor.map if threaded else map
+            for changed, incremental, seconds in mapping(partial(run, block), groups):
+                changes += changed
+                self.seconds[incremental] += seconds
+        return changes
+
+    def _expect(self, tables: list[Table]) -> None:
+        for table in tables:
+            table.expect(2 * self.size)
+
+    def _visit(
+        self, operate: Operator, block: Block, strings: slice, clusters: Clusters, incremental: bool
+    ) -> int:
+        if not hasattr(self._local, "scratch"):
+            self._local.scratch = new_scratch(self.data, self.clusters)
+        scratch: Scratch = self._local.scratch
+        loaded = [table.load(strings, block.numbers) for table in self._allele_tables]
+        (labels, at), gaps = loaded[0], loaded[1][0] if loaded[1:] else _NO_GAPS
+        alleles = Alleles(labels, gaps, at, strings.start, block.numbers.start)
+        changed = operate(Visit(block, clusters, alleles, incremental, scratch))
+        if not incremental:
+            spare = scratch.stage.spare[0]
+            tally(block.rows, self.data.frame, labels, at, clusters.sums, spare, scratch.fixed)
+        for table, (array, _) in zip(self._allele_tables, loaded, strict=True):
+            table.save(array, strings, block.numbers)
+        return changed or 0

@@ -1,0 +1,42 @@
+"""Tiny runs that compile or load the kernels, so that memory can be planned from what is left."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from streamclust.batch import Batch
+from streamclust.genetic.dataset import Dataset
+from streamclust.genetic.history import Settings
+from streamclust.genetic.methods import best_partition
+from streamclust.packing import pack_dense
+from streamclust.runtime import system
+from streamclust.runtime.accountant import Accountant
+from streamclust.runtime.context import Context
+from streamclust.runtime.executor import Executor
+from streamclust.runtime.memory import MemoryPlan
+from streamclust.runtime.progress import Progress
+from streamclust.runtime.sizes import MIB
+from streamclust.store.folder import PartFolder
+
+
+@cache
+def rehearse(method: str, several: bool) -> None:
+    context = Context(MemoryPlan(MIB, MIB, 1, 2 * MIB), Accountant(1), Executor(1), Progress(False))
+    data = Dataset(1, PartFolder(Path(), "hdf5"), context)
+    data.load([Batch({}, {"data": pack_dense(np.arange(4.0)[:, None])})], 4)
+    partition, _ = best_partition(
+        method, data, Settings(2, 0, 2, 1, None, True), [2] + [4] * several
+    )
+    with partition:
+        partition.assign_to(partition.centres)
+        list(partition.measured())
+    system.unmap_library_pages("libllvmlite")
+
+
+def compile_shared() -> None:
+    rehearse("igka", several=True)
+
+
+def compile_memetic() -> None:
+    rehearse("memetic", several=False)

@@ -1,0 +1,1 @@
+"""Matrices in their many formats, as one stream of clean rows."""

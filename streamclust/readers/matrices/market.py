@@ -1,0 +1,143 @@
+"""Matrix Market files, alone or as the folder that 10x Genomics writes."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from streamclust.batch import Array
+from streamclust.errors import InputError
+from streamclust.packing import Entries
+from streamclust.readers.matrices.matrix import PIECE_ROWS, Matrix, Reading
+from streamclust.readers.matrices.table_formats import Lines
+from streamclust.readers.matrices.transposing import gathered_rows, gathering_memory, sort_entries
+from streamclust.readers.source import Source
+
+MAGIC = b"%%matrixmarket"
+GENE_EXPRESSION = "Gene Expression"
+
+_MIRRORS = {"general": 0, "symmetric": 1, "skew-symmetric": -1}
+
+
+def matrix_in(folder: Path) -> Path | None:
+    found = sorted(folder.glob("*matrix.mtx*"))
+    if len({path.name.split(".mtx")[0] for path in found}) > 1:
+        raise InputError(f"{folder} holds several matrices; name one, such as {found[0].name}")
+    return found[0] if found else None
+
+
+def _beside(path: Path, *names: str) -> Path | None:
+    """GEO puts a sample's name before those of the three files."""
+    prefix, is_matrix, _ = path.name.partition("matrix.mtx")
+    candidates = (
+        path.with_name(f"{prefix}{name}.tsv{suffix}")
+        for name in names
+        for suffix in ("", ".gz", ".bz2", ".xz", ".zst")
+    )
+    return next(filter(Path.is_file, candidates), None) if is_matrix else None
+
+
+class _Names:
+    """A file with a line for each row or column."""
+
+    def __init__(self, path: Path, count: int, reading: Reading) -> None:
+        self._source, self._count = Source(path, reading.encoding), count
+        self._lines = (
+            text.split("\t") for _, text in self._source.lines(reading.line) if text.strip()
+        )
+
+    def rows(self, start: int, stop: int) -> list[list[str]]:
+        rows = list(islice(self._lines, stop - start))
+        if len(rows) < stop - start or (stop == self._count and next(self._lines, None)):
+            raise InputError(
+                f"{self._source.name} should have {self._count:,} lines, as the matrix says"
+            )
+        return rows
+
+    def ids(self, start: int, stop: int) -> list[str]:
+        return [row[0].strip() for row in self.rows(start, stop)]
+
+
+def only_genes(matrix: Matrix, kinds: list[str]) -> Matrix:
+    """Antibody and guide counts are on another scale, and scanpy leaves them out too."""
+    genes = [at for at, kind in enumerate(kinds) if kind == GENE_EXPRESSION]
+    return matrix.taking(genes) if genes else matrix
+
+
+def read_market(source: Source, reading: Reading) -> Matrix:
+    name, lines = source.name, source.lines(reading.line)
+    banner = next(lines)[1].lower().split()
+    lines = (item for item in lines if item[1].strip() and not item[1].startswith("%"))
+    number, text = next(lines, (2, ""))
+    sizes = [int(word) if word.isdigit() else -1 for word in text.split()]
+    if (
+        len(banner) != 5
+        or banner[3] == "complex"
+        or banner[4] not in _MIRRORS
+        or banner[2:5:2] in (["array", "symmetric"], ["array", "skew-symmetric"])
+    ):
+        raise InputError(
+            f"{name} is a kind of Matrix Market file that is not read: {' '.join(banner[1:])}"
+        )
+    if len(sizes) != 2 + (banner[2] == "coordinate") or min(sizes) < 0:
+        raise InputError(f"{name}, line {number}: a Matrix Market file has its sizes here")
+
+    path = Path(source.path)
+    barcodes, features = _beside(path, "barcodes"), _beside(path, "features", "genes")
+    count, width = sizes[1::-1] if barcodes else sizes[:2]
+    reading.check_width(name, width)
+    entries = _entries(name, lines, sizes, banner)
+    if barcodes:
+        entries = (Entries(columns, rows, values) for rows, columns, values in entries)
+    genes = _Names(features, width, reading).rows(0, width) if barcodes and features else []
+    ids = _Names(barcodes, count, reading).ids if barcodes else lambda *_: None
+    dtype = np.dtype(np.float64)
+    pieces = gathered_rows(sort_entries(entries, reading), (count, width), dtype, ids)
+    matrix = Matrix(
+        name, width, None, dtype, pieces, count, source.memory + gathering_memory(reading)
+    )
+    symbols = [row[min(len(row), 2) - 1].strip() for row in genes]
+    matrix = replace(
+        matrix, column_names=symbols or None, id_column=barcodes.name if barcodes else None
+    )
+    return only_genes(matrix, ["".join(row[2:3]).strip() for row in genes])
+
+
+def _table(name: str, stretch: list[tuple[int, str]], width: int) -> Array:
+    try:
+        table = np.loadtxt([text for _, text in stretch], ndmin=2, comments=None)
+        if table.shape[1] == width:
+            return table
+    except ValueError:
+        pass
+    if len(stretch) == 1:
+        raise InputError(f"{name}, line {stretch[0][0]}: expected {width} numbers")
+    return np.vstack([_table(name, [item], width) for item in stretch])
+
+
+def _entries(name: str, lines: Lines, sizes: list[int], banner: list[str]) -> Iterator[Entries]:
+    is_array, mirror, count = len(sizes) == 2, _MIRRORS[banner[4]], 0
+    while stretch := list(islice(lines, PIECE_ROWS)):
+        table = _table(name, stretch, 1 if is_array else 2 + (banner[3] != "pattern"))
+        if is_array:
+            places = np.column_stack(
+                np.divmod(count + np.arange(len(table)), max(sizes[0], 1))[::-1]
+            )
+        else:
+            places = table[:, :2] - 1
+        inside = ((places >= 0) & (places < sizes[:2]) & (places == np.floor(places))).all(axis=1)
+        if not inside.all():
+            raise InputError(
+                f"{name}, line {stretch[inside.argmin()][0]}: the cell is outside the matrix"
+            )
+        rows, columns = places.T.astype(np.int64)
+        values = np.ones(len(table)) if banner[3] == "pattern" else table[:, -1]
+        count += len(table)
+        yield Entries(rows, columns, values)
+        if mirror:
+            off = rows != columns
+            yield Entries(columns[off], rows[off], mirror * values[off])
+    if count != (promised := sizes[0] * sizes[1] if is_array else sizes[2]):
+        raise InputError(f"{name} has {count:,} entries, but says that it has {promised:,}")
