@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from streamclust.api.kmeans_result import KMeansResult
     from streamclust.api.partitioning import kmeans
     from streamclust.api.result import Clustering, open
+    from streamclust.api.updating import update
     from streamclust.api.verification import Verification, verify
 
 __version__ = "0.1.0"
@@ -37,6 +38,7 @@ __all__ = [
     "nnc",
     "open",
     "thresholds",
+    "update",
     "verify",
 ]
 
@@ -52,6 +54,7 @@ _HOMES = {
     "classify": "classification",
     "nnc": "classification",
     "cluster": "clustering",
+    "update": "updating",
     "kmeans": "partitioning",
     "KMeansResult": "kmeans_result",
     "enrich": "enrichment",

@@ -24,3 +24,10 @@ def families_store(request, families, tmp_path_factory):
     path = tmp_path_factory.mktemp("store")
     options = {"buffer": "12K", "block_size": "512B", "store_format": request.param}
     return streamclust.cluster(families, path, score=[90, 230], **options)
+
+
+@pytest.fixture
+def eager_commits(monkeypatch):
+    """At every chance."""
+    monkeypatch.setattr("streamclust.store.writer.COMMIT_SECONDS", 0)
+    monkeypatch.setattr("streamclust.store.writer.COMMIT_SPACING", 0)

@@ -61,3 +61,8 @@ def table_of(store):
 def rows_of(table):
     with table.open() as file:
         return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+
+
+def contents(store):
+    files = (path for path in store.rglob("*") if path.is_file() and path.name != ".lock")
+    return {path.relative_to(store): path.read_bytes() for path in files}

@@ -1,6 +1,7 @@
 """`cluster`: from sequences or rows to a finished store."""
 
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from typing import Any, Unpack
 
 from streamclust.api.inputs import input_of
@@ -21,7 +22,7 @@ from streamclust.api.result import Clustering
 from streamclust.api.storing import StoreBuilder, rejections_table, write_clusters_table
 from streamclust.errors import UsageError
 from streamclust.leaders.hierarchy import Hierarchy
-from streamclust.leaders.intake import ORDERS, Intake
+from streamclust.leaders.intake import ORDERS, Feed, Intake
 from streamclust.leaders.search import Search
 from streamclust.measures.criterion import Comparer, Criterion
 from streamclust.readers.records import Records
@@ -73,34 +74,51 @@ def cluster(
     ) -> None:
         cells = len(thresholds) * records.expected_size() ** 2 / 2
         comparer = builder.job.comparer(Criterion.from_parameters(manifest.parameters), cells)
-        with builder.job.running(accountant, manifest.store_format, comparer, [records]) as context:
-            _fill(store(), records, comparer, context, builder.job)
+        running = builder.job.running(accountant, manifest.store_format, comparer, [records])
+        with running as context, ExitStack() as reading:
+            writer = store()
+            rejections = reading.enter_context(rejections_table(writer, accountant))
+
+            def figures() -> dict[str, Any]:
+                reading.close()
+                return {"rejected": records.rejected} | records.figures()
+
+            intake = Intake(records, rejections, writer.path, manifest)
+            finish_store(writer, intake, comparer, context, builder.job, figures)
 
     return builder.build(len(thresholds), parameters, fill)
 
 
-def _fill(
-    store: StoreWriter, records: Records, comparer: Comparer, context: Context, job: Job
+def finish_store(
+    store: StoreWriter,
+    feed: Feed,
+    comparer: Comparer,
+    context: Context,
+    job: Job,
+    input_figures: Callable[[], dict[str, Any]],
 ) -> None:
+    """Build the levels from wherever they stand, and write clusters.tsv.
+
+    `input_figures` is called once the input has been read, and before the last commit.
+    """
     manifest, search = store.manifest, Search(comparer.measure, context)
-    resumed, parameters = manifest.levels[0].records > 0, manifest.parameters
-    with rejections_table(store, context.accountant) as rejections:
-        intake = Intake(records, rejections, store.path, manifest)
-        hierarchy = Hierarchy(
-            store, intake, search, comparer.seeders, parameters["thresholds"], parameters["keep"]
-        )
-        hierarchy.build()
-    with context.progress.stage("tables", lambda: 2 * records.count):
+    first, parameters = manifest.levels[0], manifest.parameters
+    resumed = first.records > first.old_records
+    hierarchy = Hierarchy(
+        store, feed, search, comparer.seeders, parameters["thresholds"], parameters["keep"]
+    )
+    hierarchy.build()
+    figures = input_figures()
+    with context.progress.stage("tables", lambda: 2 * first.records):
         write_clusters_table(store, _table(hierarchy, context), context.accountant)
     manifest.stats = {
-        "records": records.count,
-        "rejected": records.rejected,
+        "records": first.records,
+        **figures,
         "clusters": [level.clusters for level in manifest.levels],
         "alone": [level.alone for level in manifest.levels],
         "comparisons": sum(level.comparisons for level in manifest.levels),
         "passes": len(manifest.levels) if hierarchy.case == 2 else 1,
         "resumed": resumed,
-        **records.figures(),
         **job.figures(context, search.measure.engine, hierarchy.case),
     }
     store.commit()

@@ -117,6 +117,8 @@ def flags_of(options: Mapping[str, object]) -> list[str]:
                 flag,
                 ",".join(f"{v:.15g}" if isinstance(v, float) else str(v) for v in value),
             ]
+        elif isinstance(value, float):
+            flags += [flag, f"{value:.15g}"]
         elif value is not None and value is not False:
             flags += [flag] if value is True else [flag, str(value)]
     return flags

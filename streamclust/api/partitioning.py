@@ -26,7 +26,7 @@ from streamclust.api.options import (
 from streamclust.api.storing import StoreBuilder, rejections_table, write_clusters_table
 from streamclust.batch import Batch
 from streamclust.errors import UsageError
-from streamclust.genetic.history import GENETIC, METHOD_NAMES, Settings
+from streamclust.genetic.settings import GENETIC, METHOD_NAMES, Settings
 from streamclust.leaders.intake import Intake
 from streamclust.measures.engines import require_compiler
 from streamclust.measures.kernel_cache import compile_apart, is_compiled
@@ -177,17 +177,23 @@ class _Run:
 
     @contextmanager
     def _solved(
-        self, pieces: Iterator[Batch], scratch: PartFolder, context: Context
+        self,
+        pieces: Iterator[Batch],
+        scratch: PartFolder,
+        context: Context,
+        store: StoreWriter | None = None,
     ) -> Iterator["Outcome"]:
         """Sets `self._stats` as it ends."""
         from streamclust.genetic.dataset import Dataset
+        from streamclust.genetic.history import History
         from streamclust.genetic.methods import best_partition
         from streamclust.genetic.outcome import Outcome
 
         rows, data = self.rows, Dataset(len(self.rows.columns), scratch, context)
         with context.progress.stage("reading", rows.expected_count):
             data.load(context.progress.counting(pieces), self.settings.clusters + 1)
-        partition, figures = best_partition(self.method, data, self.settings, self.counts)
+        history = History(context, store)
+        partition = best_partition(self.method, data, self.settings, self.counts, history)
         with partition, context.progress.stage("tables", lambda: rows.count):
             yield (outcome := Outcome(partition))
         self._stats = {
@@ -196,29 +202,28 @@ class _Run:
             "clusters": [partition.clusters],
             "twcv": outcome.twcv,
             "passes": data.passes,
-            **figures,
+            **history.kept,
+            "tried": history.tried,
+            "resumed": history.resumed,
             **rows.figures(),
             **self.job.figures(context, "vector", data.case),
         }
 
     def into(self, store: StoreWriter, context: Context) -> None:
-        manifest, accountant = store.manifest, context.accountant
+        manifest, accountant, [level] = store.manifest, context.accountant, store.manifest.levels
 
         def taken(rejections: IO[bytes]) -> Iterator[Batch]:
-            intake = Intake(self.rows, rejections, store.path, manifest)
-            for piece in intake.unplaced(iter):
-                intake.took(piece)
-                yield piece
+            yield from Intake(self.rows, rejections, store.path, manifest).all()
+            level.records, level.nbytes = self.rows.count, self.rows.nbytes
 
         with ExitStack() as stack:
             pieces = taken(stack.enter_context(rejections_table(store, accountant)))
-            outcome = stack.enter_context(self._solved(pieces, store.parts, context))
+            outcome = stack.enter_context(self._solved(pieces, store.parts, context, store))
             records = outcome.stored(store, manifest.parameters["keep"])
             write_clusters_table(
                 store, kmeans_table(context.progress.counting(records)), accountant
             )
-        manifest.levels[0].records, manifest.levels[0].nbytes = self.rows.count, self.rows.nbytes
-        manifest.stats = self._stats
+        manifest.stats, manifest.progress, level.checkpoint = self._stats, {}, []
         store.commit()
 
     def in_memory(self, accountant: Accountant, parameters: dict[str, Any]) -> KMeansResult:

@@ -19,6 +19,7 @@ from streamclust.runtime.accountant import Accountant, Line
 from streamclust.runtime.files import PathLike
 from streamclust.runtime.memory import Cap
 from streamclust.store.folder import scratch_folder
+from streamclust.store.manifest import Manifest
 
 _DECIMALS = {"point": ".", "comma": ","}
 
@@ -44,18 +45,22 @@ class RowInput:
             raise UsageError("--skip-rows must be at least 0")
         self._origins, self._options = origins, {k: v for k, v in options.items() if v is not None}
         self._expected: Columns | None = None
+        self._rows_before, self._in_float64 = 0, False
         self.paths: list[PathLike] = [
             origin if isinstance(origin, Path) else origin.path
             for origin in origins
             if not isinstance(origin, Given)
         ]
 
-    def follow(self, parameters: Mapping[str, Any]) -> None:
+    def follow(self, parameters: Mapping[str, Any], joining: Manifest | None = None) -> None:
         """Read it as the training rows were. The options may say that this file differs."""
         fixed = (*Transforms.__dataclass_fields__.keys() - {"missing"}, "metric")
         usual = {name: parameters[name] for name in ("transpose", "dataset", "missing")}
         self._options = usual | self._options | {name: parameters[name] for name in fixed}
         self._expected = Columns(**parameters["columns"])
+        if joining and joining.stats:
+            self._rows_before = joining.stats["records"] + joining.stats["rejected"]
+            self._in_float64 = joining.levels[0].prototypes[0].ragged["data"] == "float64"
 
     def _layout(self) -> Layout:
         get = self._options.get
@@ -88,6 +93,8 @@ class RowInput:
                 accountant,
                 line,
                 ExitStack(),
+                self._rows_before,
+                self._in_float64,
             )
             with closing(Rows(self._origins, reading, transforms, self._metric)) as self._rows:
                 yield self._rows

@@ -19,6 +19,7 @@ from streamclust.runtime.files import PathLike
 from streamclust.runtime.memory import Cap
 from streamclust.runtime.sizes import MIB
 from streamclust.store.folder import scratch_folder
+from streamclust.store.manifest import Manifest
 
 _MIN_SCORE = 80
 _SURELY_NUCLEOTIDES = 200  # residues; fewer can be a protein of A, C, G and T
@@ -83,7 +84,7 @@ class SequenceInput:
         """Nothing in how sequences are read bears on later queries."""
         return {}
 
-    def follow(self, parameters: Mapping[str, Any]) -> None:
+    def follow(self, parameters: Mapping[str, Any], joining: Manifest | None = None) -> None:
         pass
 
     def check(self, criterion: Criterion) -> None:

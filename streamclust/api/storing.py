@@ -54,14 +54,14 @@ class StoreBuilder:
         """
         path, force = self._path, self._options.get("force", False)
         store_format, block_size = self._format, self._block_size
-        with claim_store(path) as claim, ExitStack() as stack:
+        with claim_store(path, self._source.paths) as claim, ExitStack() as stack:
             if claim.existing and not force:
                 store_format = store_format or claim.existing.store_format
                 block_size = block_size or claim.existing.block_size
             accountant = Accountant(block_size or DEFAULT_BLOCK_SIZE)
             line = accountant.line("level 1", "b_n", "read the input")
             records: Records = stack.enter_context(
-                self._source.open(self.job.cap, accountant, line, path)
+                self._source.open(self.job.cap, accountant, line, claim.work)
             )
             manifest = Manifest(
                 store_format or ("zarr" if path.suffix == ".zarr" else "hdf5"),
@@ -131,7 +131,10 @@ def _differences(old: Manifest, new: Manifest) -> list[str]:
     return [
         "other columns"
         if name == "columns"
-        else " ".join(flags_of({name: ours[name]}) or ["no", *flags_of({name: True})])
+        else " ".join(
+            flags_of({name: None if name == "coverage" and not ours[name] else ours[name]})
+            or ["no", *flags_of({name: True})]
+        )
         for name in differing
     ]
 
@@ -143,6 +146,10 @@ def _starting_point(
     if not claim.existing:
         return claim, fresh
     if not force:
+        if claim.existing.updates and not claim.existing.finished:
+            raise StoreError(
+                f"{claim.path} is an unfinished update; run that again, or use --force"
+            )
         if differences := _differences(claim.existing, fresh):
             raise StoreError(
                 f"{claim.path} was made with {' '.join(differences)}; "
@@ -158,7 +165,7 @@ def _starting_point(
 
 def _can_resume(old: Manifest, fresh: Manifest, records: Records) -> bool:
     """--force must not fail on other input, so that is checked in a reading of its own."""
-    if old.finished or _differences(old, fresh) or not records.can_be_reread:
+    if old.finished or old.updates or _differences(old, fresh) or not records.can_be_reread:
         return False
     with closing(records.again(Line(old.block_size))) as again:
         try:

@@ -13,7 +13,7 @@ from streamclust.errors import UsageError
 from streamclust.leaders.search import Search
 from streamclust.leaders.verification import Verifier, recomputed_twcv
 from streamclust.measures.criterion import Criterion
-from streamclust.results.exports import table_is_as_written
+from streamclust.results.exports import sound_table
 from streamclust.results.summary import verification_summary
 from streamclust.runtime.accountant import Accountant
 from streamclust.runtime.files import PathLike
@@ -69,6 +69,7 @@ def verify(
                 ),
                 0,
             )
+            clusters.parts.check_fences(parts, clusters.line)
         for level, threshold in enumerate(made_by.thresholds, 1):
             verifier = Verifier(clusters, search, level, threshold, sample, seed)
             with context.progress.stage(f"level {level}", verifier.pairs):
@@ -78,7 +79,8 @@ def verify(
                 {"threshold": threshold, "members_below": members, "missed_merges": leaders}
             )
         twcv = recomputed_twcv(clusters) if "k" in manifest.parameters and has_members else None
-        table_is_sound = table_is_as_written(clusters)
+        with sound_table(clusters) as table:
+            table_is_sound = table is not None
         figures = job.figures(context, comparer.measure.engine, 2)
     faults = ["members_below"] * has_members + ["missed_merges"] * (made_by.search == "exact")
     twcv_holds = twcv is None or math.isclose(twcv, (manifest.stats or {})["twcv"], rel_tol=1e-9)

@@ -110,6 +110,33 @@ def kmeans(**given: Any) -> None:
     _report(api.kmeans(progress=sys.stderr.isatty(), **given).store)
 
 
+@streamclust.command()
+@click.argument("store")
+@click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
+@click.option(
+    "-o", "--output", metavar="NEW_STORE", help="Leave STORE as it is, and link its parts."
+)
+@click.option(
+    "--existing",
+    default="error",
+    metavar="error|skip|keep",
+    help="For records whose IDs the store has: stop, leave them out, or add them again.",
+)
+@click.option("--force", is_flag=True, help="Replace NEW_STORE, or drop another unfinished update.")
+@options.alphabet
+@options.reading
+@options.layout
+@options.engine
+@options.resources
+@options.debug
+def update(**given: Any) -> None:
+    """Add records to a store made by cluster. No old record changes its clusters.
+
+    Repeat the command to resume it; it adds nothing twice.
+    """
+    _report(api.update(progress=sys.stderr.isatty(), **given))
+
+
 def _report(result: "api.Clustering") -> None:
     if result.was_finished:
         click.echo(f"{result.path} is already finished; nothing was changed", err=True)

@@ -2,17 +2,19 @@
 
 import math
 import threading
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.batch import Array, aligned_zeros
-from streamclust.genetic.baselines import MOST_STEPS, descend
+from streamclust.batch import Array, Batch, Ragged, aligned_zeros
+from streamclust.genetic.baselines import MOST_STEPS, STEP, descend, restored
 from streamclust.genetic.dataset import Dataset
-from streamclust.genetic.history import History, Settings
+from streamclust.genetic.history import History, Snapshot
 from streamclust.genetic.partition import Partition
 from streamclust.genetic.population import LABEL, new_scratch
+from streamclust.genetic.settings import Settings
 from streamclust.measures.kernels.breeding import Nursery, breed
 from streamclust.measures.kernels.centroids import SIZE, Clusters, cluster_layouts, tally
 from streamclust.measures.kernels.screening import PANEL, panels_shape
@@ -97,6 +99,11 @@ def _survivors(solutions: Array, twcvs: Array, count: int) -> tuple[Array, Array
     return solutions[order[differs][:count]], twcvs[order[differs][:count]]
 
 
+def _saved(solutions: Array) -> list[Batch]:
+    labels = Ragged(solutions.ravel(), np.arange(len(solutions) + 1) * solutions.shape[1])
+    return [Batch({"string": np.arange(len(solutions))}, {"labels": labels})]
+
+
 def _best_centres(data: Dataset, settings: Settings, history: History) -> Array:
     random = np.random.default_rng(settings.seed)
     rows = min(sample_size(settings.clusters, data.values / data.count), data.count)
@@ -109,13 +116,24 @@ def _best_centres(data: Dataset, settings: Settings, history: History) -> Array:
     breeder = _Breeder(data, sample, settings.clusters, effort.passes)
     history.expect(2 * generations)
     solutions, twcvs, stalled = np.empty((0, rows), LABEL), np.empty(0), 0
-    for _ in range(generations + 1):
+    if history.generations:
+        solutions = (
+            Batch.concatenate(list(history.saved_strings()))
+            .ragged["labels"]
+            .values.reshape(-1, rows)
+        )
+        twcvs, stalled = np.array(history.state["twcvs"]), history.state["stalled"]
+        random.bit_generator.state = history.state["random"]
+    for _ in range(len(history.generations), generations + 1):
         children, their_twcvs = breeder.breed(solutions, size, random)
         stalled = 0 if their_twcvs.min() < twcvs.min(initial=np.inf) * (1 - 1e-10) else stalled + 1
         pool = np.vstack([solutions, children]), np.append(twcvs, their_twcvs)
         solutions, twcvs = _survivors(*pool, size)
-        history.add(float(twcvs[0]) * data.count / rows, "memetic")
-        if stalled == effort.patience and not settings.generations:
+        is_last = stalled == effort.patience and not settings.generations
+        state = {"twcvs": twcvs.tolist(), "stalled": stalled, "random": random.bit_generator.state}
+        snapshot = None if is_last else Snapshot(partial(_saved, solutions), state)
+        history.add(float(twcvs[0]) * data.count / rows, "memetic", snapshot)
+        if is_last:
             break
     del breeder
     return _means(data, sample, solutions[:1], settings.clusters)
@@ -132,11 +150,14 @@ def _means(data: Dataset, sample: PackedRows, labels: Array, clusters: int) -> A
 
 
 def memetic(data: Dataset, settings: Settings, history: History) -> Partition:
-    centres = _best_centres(data, settings, history)
+    centres = None if history.count(STEP) else _best_centres(data, settings, history)
     freed = sample_bytes(settings, data.width)
     data.room += freed
-    partition = Partition(data, settings.clusters)
-    partition.assign_to(centres)
+    if centres is None:
+        partition = restored(data, settings.clusters, history.saved_strings())
+    else:
+        partition = Partition(data, settings.clusters)
+        partition.assign_to(centres)
     del centres
     descend(partition, history, MOST_STEPS)
     data.room -= freed

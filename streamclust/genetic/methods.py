@@ -3,17 +3,17 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from streamclust.batch import Array
 from streamclust.genetic import baselines, paper
 from streamclust.genetic.dataset import Dataset
-from streamclust.genetic.history import GENETIC, History, Settings
+from streamclust.genetic.history import History
 from streamclust.genetic.memetic import memetic, sample_bytes
 from streamclust.genetic.partition import Partition
 from streamclust.genetic.population import LABEL, string_bytes
+from streamclust.genetic.settings import GENETIC, Settings
 from streamclust.measures.kernels.screening import stage_bytes
 from streamclust.measures.kernels.silhouettes import mean_silhouette
 from streamclust.packing import PackedRows
@@ -70,21 +70,21 @@ def running_total(total: float, values: Array) -> float:
 
 
 def best_partition(
-    method: str, data: Dataset, settings: Settings, counts: Sequence[int]
-) -> tuple[Partition, dict[str, Any]]:
-    """Of several K, the first with the highest silhouette. Also gives figures for the summary."""
-    tried, kept, progress = list[dict[str, float]](), list[Any](), data.context.progress
-    for count in counts:
-        with progress.stage(f"K = {count}"):
-            history = History(progress)
-            partition = _solve(method, data, replace(settings, clusters=count), history)
+    method: str, data: Dataset, settings: Settings, counts: Sequence[int], history: History
+) -> Partition:
+    """Of several K, the first with the highest silhouette."""
+    tried, kept = history.tried, list[Partition]()
+    if history.kept:
+        clusters = min(history.kept["k"], len(data.distinct))
+        kept.append(baselines.restored(data, clusters, history.saved_strings(kept=True)))
+    for count in counts[len(tried) :]:
+        with data.context.progress.stage(f"K = {count}"):
+            history.begin()
+            kept.append(_solve(method, data, replace(settings, clusters=count), history))
         if counts[1:]:
-            tried.append({"k": count, **_judge(partition, settings.seed)})
-        if kept and tried[-1]["silhouette"] <= max(each["silhouette"] for each in tried[:-1]):
-            partition.close()
-        else:
-            if kept:
-                kept[0].close()
-            kept = [partition, {"k": count, "generations": history.generations, "tried": tried}]
-        del partition
-    return kept[0], kept[1]
+            tried.append({"k": count, **_judge(kept[-1], settings.seed)})
+        is_best = all(tried[-1]["silhouette"] > each["silhouette"] for each in tried[:-1])
+        history.finish(count, kept[-1].saved if is_best else None)
+        if kept[1:]:
+            kept.pop(0 if is_best else 1).close()
+    return kept[0]

@@ -4,9 +4,10 @@ import numpy as np
 
 from streamclust.batch import Array
 from streamclust.genetic.dataset import Dataset
-from streamclust.genetic.history import History, Settings
+from streamclust.genetic.history import History, Snapshot
 from streamclust.genetic.partition import Partition
 from streamclust.genetic.population import Population
+from streamclust.genetic.settings import Settings
 
 POPULATION, GENERATIONS, MUTATION = 50, 100, 0.0005
 CONTEST_PERIOD = 15
@@ -69,16 +70,31 @@ def evolve(variant: str, data: Dataset, settings: Settings, history: History) ->
                 strings.keep(int(legal.argmin()))
             return fitness(twcvs, legality, largest)
 
-        strings.randomise(random.integers(2**64, dtype=np.uint64))
-        fitnesses, schedule = observe(), _Schedule(variant, strings)
-        history.add(float(min(best, largest)), "random")
-        for generation in range(generations):
+        def record(operator: str) -> None:
+            state: dict[str, object] = {
+                "random": random.bit_generator.state,
+                "largest": float(largest),
+            }
+            state |= {"best": float(best)} if best < np.inf else {}
+            history.add(float(min(best, largest)), operator, Snapshot(strings.saved, state))
+
+        if history.generations:
+            strings.restore(history.saved_strings())
+            best, largest = history.state.get("best", best), history.state["largest"]
+            random.bit_generator.state = history.state["random"]
+            fitnesses = observe()
+        else:
+            strings.randomise(random.integers(2**64, dtype=np.uint64))
+            fitnesses = observe()
+            record("random")
+        schedule = _Schedule(variant, strings)
+        for generation in range(len(history.generations) - 1, generations):
             afresh = schedule.afresh(generation)
             strings.copy(*select(fitnesses, random.random(size)))
             strings.mutate(rate, random.integers(2**64, dtype=np.uint64), afresh)
             strings.step(afresh)
             fitnesses = observe()
-            history.add(float(min(best, largest)), {0: "igka", size: "fgka"}.get(afresh, "both"))
+            record({0: "igka", size: "fgka"}.get(afresh, "both"))
 
         result = Partition(data, settings.clusters)
         result.adopt(strings, size if best < np.inf else int(strings.twcvs.argmin()))

@@ -3,14 +3,14 @@
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.batch import Array
+from streamclust.batch import Array, Batch, Ragged
 from streamclust.genetic.dataset import PHASE, Block, Dataset
 from streamclust.measures.kernels import operators
 from streamclust.measures.kernels.centroids import (
@@ -39,6 +39,7 @@ Operator = Callable[[Visit], int | None]
 
 LABEL = np.uint16
 
+_SAVED_AT_ONCE = 1 << 16
 _NO_GAPS = np.empty((0, 0), np.float32)
 _LEAST_THREADED_WORK = 200_000  # operations; a thread takes as long to wake
 
@@ -142,6 +143,37 @@ class Population(ExitStack):
     def keep(self, string: int) -> None:
         """Save its labels as string number `size`, which no operator touches."""
         self._allele_tables[0].copy(np.array([string]), np.array([self.size]))
+
+    def _stretches(self) -> Iterator[tuple[slice, slice]]:
+        self._allele_tables[0].expect(self.size + 1)
+        for string in range(self.size + 1):
+            for start in range(0, self.data.count, _SAVED_AT_ONCE):
+                yield (
+                    slice(string, string + 1),
+                    slice(start, min(start + _SAVED_AT_ONCE, self.data.count)),
+                )
+
+    def saved(self) -> Iterator[Batch]:
+        """Its labels, from which all else follows."""
+        for string, rows in self._stretches():
+            labels, at = self._allele_tables[0].load(string, rows)
+            values = labels[0, at : at + rows.stop - rows.start]
+            yield Batch(
+                {"string": np.array([string.start])},
+                {"labels": Ragged(values, np.array([0, len(values)]))},
+            )
+
+    def restore(self, saved: Iterable[Batch]) -> None:
+        table = self._allele_tables[0]
+        records = (
+            piece.ragged["labels"][n : n + 1].values for piece in saved for n in range(len(piece))
+        )
+        table.expect(self.size + 1)
+        for (string, rows), values in zip(self._stretches(), records, strict=True):
+            labels, at = table.load(string, rows)
+            labels[0, at : at + len(values)] = values
+            table.save(labels, string, rows)
+        self._pass(lambda _: None, self.size)
 
     def labels(self, string: int, block: Block) -> Array:
         """Callers go through all blocks."""

@@ -7,8 +7,9 @@ import numpy as np
 
 from streamclust.batch import Batch
 from streamclust.genetic.dataset import Dataset
-from streamclust.genetic.history import Settings
+from streamclust.genetic.history import History
 from streamclust.genetic.methods import best_partition
+from streamclust.genetic.settings import Settings
 from streamclust.packing import pack_dense
 from streamclust.runtime import system
 from streamclust.runtime.accountant import Accountant
@@ -25,8 +26,8 @@ def rehearse(method: str, several: bool) -> None:
     context = Context(MemoryPlan(MIB, MIB, 1, 2 * MIB), Accountant(1), Executor(1), Progress(False))
     data = Dataset(1, PartFolder(Path(), "hdf5"), context)
     data.load([Batch({}, {"data": pack_dense(np.arange(4.0)[:, None])})], 4)
-    partition, _ = best_partition(
-        method, data, Settings(2, 0, 2, 1, None, True), [2] + [4] * several
+    partition = best_partition(
+        method, data, Settings(2, 0, 2, 1, None, True), [2] + [4] * several, History(context, None)
     )
     with partition:
         partition.assign_to(partition.centres)

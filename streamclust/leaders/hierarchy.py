@@ -1,6 +1,5 @@
 """Leaders-Subleaders: one leader pass per level, each on the merged runs of the one above."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -8,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from streamclust.batch import Batch, skip
 from streamclust.leaders.forecast import Forecast
-from streamclust.leaders.intake import Intake
+from streamclust.leaders.intake import Feed
 from streamclust.leaders.leader_pass import LeaderPass
 from streamclust.leaders.length_order import longest_first
 from streamclust.leaders.levels import run_key
@@ -26,14 +25,12 @@ if TYPE_CHECKING:
 KEEP = ("deepest", "all", "prototypes")
 
 _SORTING_WORK = 0.3  # of reading a record for the length sort, beside placing it by seeds
-COMMIT_SECONDS = 5.0
-COMMIT_SPACING = 20  # times as long as the last commit took, so that commits never cost much
 
 
 @dataclass
 class Hierarchy:
     store: StoreWriter
-    intake: Intake
+    intake: Feed
     search: Search
     seeders: "Sequence[Seeder]"  # one for each level, or none for an exact search
     thresholds: Sequence[float]
@@ -44,7 +41,6 @@ class Hierarchy:
         self._plan, self._accountant = self._context.plan, self._context.accountant
         self.sorter = Sorter(self.store.parts, self._plan)
         self._in_memory: list[Batch] = []  # the paper's case 1: all records, between levels
-        self._next_commit = time.monotonic() + COMMIT_SECONDS
         self.case = 2
 
     def build(self) -> None:
@@ -60,7 +56,10 @@ class Hierarchy:
     def _sorted(self, pieces: Iterator[Batch]) -> Iterator[Batch]:
         line = self._accountant.line("level 1", "length sort", "longest first")
         return longest_first(
-            self._context.progress.counting(pieces, _SORTING_WORK), self.sorter, line
+            self._context.progress.counting(pieces, _SORTING_WORK),
+            self.sorter,
+            line,
+            self._levels[0].old_records,
         )
 
     def _stage(self, level: int) -> AbstractContextManager[None]:
@@ -94,22 +93,48 @@ class Hierarchy:
         prototypes, batches = leader_pass.prototypes, self._plan.batches(pieces)
         for batch in batches:
             if level == 1:
-                self.intake.took(batch)
                 self.case = 1 if batches.exhausted and not state.records else 2
-            batch = leader_pass.place(batch)
+            batch = self._place(leader_pass, batch)
             if self.case == 2 or self._keeps_runs(level):
-                self._write_run(level, batch)
+                self._write_run(level, batch, f"{len(state.runs):05d}")
             if self.case == 1:
                 self._in_memory.append(batch[batch.order_by(run_key(level))])
             del batch
             if not batches.exhausted:
-                self._commit_if_due(prototypes)
+                self.store.commit_if_due(prototypes.checkpoint)
         prototypes.finish()
         state.finished = True
         if level > 1 and not self._keeps_runs(level - 1):
             self.store.release(self._levels[level - 2].runs)
         if state.runs:
-            self._commit_if_due(prototypes)
+            self.store.commit_if_due(prototypes.checkpoint)
+
+    def _place(self, leader_pass: LeaderPass, batch: Batch) -> Batch:
+        """A slow batch goes in stretches. A commit between them takes those so far as a run of
+        their own, which lasts only if this process does not."""
+        level, state = leader_pass.level, leader_pass.state
+        runs, placed, done = len(state.runs), list[Batch](), 0
+
+        def so_far() -> Batch:
+            return Batch(Batch.concatenate(placed).fields, batch[:done].ragged)
+
+        def save() -> None:
+            line = self._accountant.line(f"level {level}", "checkpoints", "a batch that is slow")
+            if level > 1 and not self._levels[level - 2].runs:  # it has never left memory
+                self._write_run(level - 1, batch, "00000", line)
+            self._write_run(level, so_far(), f"{runs:05d}-{state.records}", line)
+            leader_pass.prototypes.checkpoint()
+
+        while done < len(batch):
+            if done:
+                self.store.commit_if_due(save)
+                del state.runs[runs:]
+            stretch = batch[done : done + leader_pass.placer.affordable(batch[done:], state)]
+            if level == 1:
+                self.intake.took(stretch)
+            placed.append(leader_pass.place(stretch).only([]))
+            done += len(stretch)
+        return so_far()
 
     def _expected_records(self, level: int) -> Callable[[], int]:
         return self.intake.expected_count if level == 1 else lambda: self._levels[0].records
@@ -117,7 +142,7 @@ class Hierarchy:
     def _keeps_runs(self, level: int) -> bool:
         return self.keep == "all" or level == len(self._levels)
 
-    def _write_run(self, level: int, batch: Batch) -> None:
+    def _write_run(self, level: int, batch: Batch, serial: str, payer: Line | None = None) -> None:
         runs, phase = self._levels[level - 1].runs, f"level {level}"
         if self.keep == "prototypes" and level == len(self._levels):
             folder, batch = "assignments", batch.only(["header"])
@@ -125,33 +150,30 @@ class Hierarchy:
         else:
             folder = f"level-{level}"
             line = self._accountant.paper_line(phase, "b_n", f"write level {level}")
-        pieces = batch.pieces(self._plan.piece, batch.order_by(run_key(level)))
-        runs.append(
-            self.store.parts.write(f"{folder}/run-{len(runs):05d}", pieces, run_key(level), line)
-        )
+        line, pieces = payer or line, batch.pieces(self._plan.piece, batch.order_by(run_key(level)))
+        runs.append(self.store.parts.write(f"{folder}/run-{serial}", pieces, run_key(level), line))
         predict_writing(runs[-1:], line)
 
     def _input_of(self, level: int) -> Iterator[Batch]:
         phase = f"level {level}"
         line = self._accountant.paper_line(phase, "b_n", f"read level {level - 1}")
         rounds = self._accountant.line(phase, "merge rounds", "more runs than one merge can take")
-        return skip(self.records_of(level - 1, line, rounds), self._levels[level - 1].records)
+        above, state = self._levels[level - 2 : level]
+        pieces = self.records_of(level - 1, line, rounds, first_run=above.old_runs)
+        return skip(pieces, state.records - state.old_records)
 
     def records_of(
-        self, level: int, line: Line, rounds: Line, ragged: Sequence[str] | None = None
+        self,
+        level: int,
+        line: Line,
+        rounds: Line,
+        ragged: Sequence[str] | None = None,
+        first_run: int = 0,
     ) -> Iterator[Batch]:
         """A finished level's records, cluster by cluster."""
         if self._in_memory:
             batch = self._in_memory.pop()
             return batch.only(ragged or batch.ragged).pieces(self._plan.piece)
-        runs = self._levels[level - 1].runs
+        if not (runs := self._levels[level - 1].runs[first_run:]):
+            return iter(())
         return self.sorter.merge(self.store.parts, runs, run_key(level), line, rounds, ragged)
-
-    def _commit_if_due(self, prototypes: Prototypes) -> None:
-        start = time.monotonic()
-        if start < self._next_commit:
-            return
-        prototypes.checkpoint()
-        self.store.commit()
-        now = time.monotonic()
-        self._next_commit = now + max(COMMIT_SECONDS, COMMIT_SPACING * (now - start))

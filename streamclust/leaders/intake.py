@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import IO
+from typing import IO, Protocol
 
 from streamclust.batch import Batch, skip
 from streamclust.errors import StoreError
@@ -18,8 +18,22 @@ class OtherInputError(StoreError):
     """The store was made from other records."""
 
 
+class Feed(Protocol):
+    """What gives level 1 its records."""
+
+    by_length: bool
+
+    def expected_count(self) -> int: ...
+
+    def check(self) -> None: ...
+
+    def unplaced(self, sort: Callable[[Iterator[Batch]], Iterator[Batch]]) -> Iterator[Batch]: ...
+
+    def took(self, batch: Batch) -> None: ...
+
+
 class Intake:
-    """In input order a store depends on the records that it has taken; in length order, on all."""
+    """In input order, leaders depend on the records taken so far; anything else depends on all."""
 
     def __init__(
         self, records: Records, rejections: IO[bytes] | None, store: Path, manifest: Manifest
@@ -27,22 +41,28 @@ class Intake:
         self._pieces, self._store, self._manifest = records.read(rejections), store, manifest
         self._state, self.by_length = manifest.levels[0], manifest.parameters["order"] == "length"
         self._fingerprint = Fingerprint()
-        self.expected_count = records.expected_count
+        self._records, self._needs_all = records, self.by_length or "k" in manifest.parameters
+        # An updated store still answers for the command that made it.
+        self._known = manifest.updates[0]["before"] if manifest.updates else self._state.records
+
+    def expected_count(self) -> int:
+        return self._records.expected_count()
 
     def check(self) -> None:
         """Read as much as it takes to know that the input is the store's."""
-        if self.by_length:
-            deque(self._all(), maxlen=0)
+        if self._needs_all:
+            deque(self.all(), maxlen=0)
         else:
             self._after_the_known()
 
     def unplaced(self, sort: Callable[[Iterator[Batch]], Iterator[Batch]]) -> Iterator[Batch]:
         """The records that the store still lacks, in their order of arrival."""
         if self.by_length:
-            return skip(sort(self._all()), self._state.records)
+            return skip(sort(self.all()), self._state.records)
         return self._after_the_known()
 
-    def _all(self) -> Iterator[Batch]:
+    def all(self) -> Iterator[Batch]:
+        """The check comes at the end."""
         for piece in self._pieces:
             self._fingerprint.add(piece)
             yield piece
@@ -50,7 +70,7 @@ class Intake:
         self._manifest.input_digest = self._fingerprint.digest()
 
     def _after_the_known(self) -> Iterator[Batch]:
-        missing, rest = self._state.records, list[Batch]()
+        missing, rest = self._known, list[Batch]()
         while missing and (piece := next(self._pieces, None)) is not None:
             known = piece[:missing]
             self._fingerprint.add(known)
@@ -60,9 +80,7 @@ class Intake:
         return pieces
 
     def _expect_same(self, has_more: bool = False) -> None:
-        if has_more or (
-            self._state.records and self._fingerprint.digest() != self._manifest.input_digest
-        ):
+        if has_more or (self._known and self._fingerprint.digest() != self._manifest.input_digest):
             raise OtherInputError(
                 f"{self._store} was made from other records ({', '.join(self._manifest.inputs)}); "
                 "choose another output, or replace it with --force"

@@ -12,7 +12,7 @@ from streamclust.measures.measure import Side
 # In seconds. A shorter job costs more to hand over than to do; a longer one delays Ctrl-C.
 _SHORTEST_JOB, _LONGEST_JOB = 0.0005, 0.1
 # Per side of a job, in values, with a charge per record: it bounds what a job holds.
-_LARGEST_SIDE, _PER_RECORD = 1 << 20, 64
+_LARGEST_SIDE, PER_RECORD = 1 << 20, 64
 _THINNEST_SIDE = 512  # any thinner, and setting up the other side would show
 
 
@@ -35,7 +35,7 @@ class Jobs:
 
     def __init__(self, records: Side, candidates: Side, speed: float, workers: int) -> None:
         self._spans = _shared_groups(records, candidates)
-        self._ends = [offsets_of(side.lengths + _PER_RECORD) for side in (records, candidates)]
+        self._ends = [offsets_of(side.lengths + PER_RECORD) for side in (records, candidates)]
         ours, theirs = (
             np.diff(self._ends[0][self._spans[:, :2]]),
             np.diff(self._ends[1][self._spans[:, 2:]]),

@@ -15,7 +15,7 @@ from streamclust.store.manifest import Level
 
 @dataclass
 class LeaderPass:
-    """Batches come sorted by group and then number, and only their first group is not new."""
+    """Batches come sorted by group and then number."""
 
     level: int
     threshold: float
@@ -34,6 +34,7 @@ class LeaderPass:
         best.numbers[leads] = records.numbers[leads]
         best.closeness[leads] = self.measure.own(records[leads])
         self._count(records.groups, leads, best)
+        self.state.comparisons += int(self.prototypes.old_counts(batch).sum())
         del records
         self.state.nbytes += batch.nbytes
         batch = batch.with_fields(

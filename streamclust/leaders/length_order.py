@@ -35,9 +35,10 @@ class LengthOrder:
         )
 
 
-def longest_first(pieces: Iterable[Batch], sorter: Sorter, line: Line) -> Iterator[Batch]:
-    """Records are numbered anew, and keep their place in the input as a field."""
-    count = 0
+def longest_first(
+    pieces: Iterable[Batch], sorter: Sorter, line: Line, count: int
+) -> Iterator[Batch]:
+    """Records are numbered anew from `count`, and keep their place in the input as a field."""
     for piece in sorter.sort(pieces, LengthOrder(), line):
         numbers = {INPUT: piece.fields[NUMBER], NUMBER: np.arange(count, count + len(piece))}
         yield piece.with_fields(**numbers)

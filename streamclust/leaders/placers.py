@@ -6,21 +6,29 @@ from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 
-from streamclust.batch import Array, Batch, Ragged, offsets_of
+from streamclust.batch import Array, Batch, Ragged, offsets_of, ranges
 from streamclust.leaders.forecast import Forecast
+from streamclust.leaders.jobs import PER_RECORD
 from streamclust.leaders.levels import NUMBER, groups_at, side_of
 from streamclust.leaders.prototypes import Prototypes
 from streamclust.leaders.search import Search
-from streamclust.leaders.settling import settle
+from streamclust.leaders.settling import count_before, settle
 from streamclust.measures.measure import Best, Side
+from streamclust.store.manifest import Level
 
 if TYPE_CHECKING:
     from streamclust.measures.shortlists import Hits, Seeder, Shortlists
 
 
+MOST_SECONDS = 120.0  # between two chances to commit, as estimated for one thread
+
+
 class Placer(Protocol):
     def place(self, batch: Batch, records: Side, rows: Array, best: Best) -> dict[str, Ragged]:
         """Fill in `best` for these rows, and return any columns to store with the new leaders."""
+
+    def affordable(self, batch: Batch, state: Level) -> int:
+        """How many of the first records take a few minutes at most, and at least one."""
 
 
 @dataclass
@@ -34,13 +42,26 @@ class ExactPlacer:
     def place(self, batch: Batch, records: Side, rows: Array, best: Best) -> dict[str, Ragged]:
         measure, first_group = self.search.measure, rows[records.groups[rows] == records.groups[0]]
         self.forecast.begin(len(batch), len(first_group), records.groups[0])
-        for piece in self.prototypes.of_first_group(batch, "data") if len(first_group) else ():
+        for piece in self.prototypes.so_far(batch, "data") if len(rows) else ():
             leaders = side_of(measure, piece, self.level - 1)
             leaders = leaders[measure.may_pass(leaders, self.threshold)]
-            best.improve(first_group, self.search.nearest(records[first_group], leaders))
+            meeting = (
+                rows[np.isin(records.groups[rows], leaders.groups)] if self.level > 1 else rows
+            )
+            best.improve(meeting, self.search.nearest(records[meeting], leaders))
         for found in settle(self.search, records, rows, best, self.threshold):
             self.forecast.revise(len(batch), *found)
         return {}
+
+    def affordable(self, batch: Batch, state: Level) -> int:
+        """As if every record became a leader."""
+        sizes, groups = batch.ragged["data"].lengths + PER_RECORD, groups_at(batch, self.level - 1)
+        leaders = (
+            count_before(sizes, groups)
+            + (groups == state.open_group) * state.open_leaders * sizes.mean()
+        )
+        work = MOST_SECONDS * self.search.measure.work_per_second
+        return max(int((sizes * leaders).cumsum().searchsorted(work)), 1)
 
 
 @dataclass
@@ -53,8 +74,11 @@ class SeededPlacer:
 
     def place(self, batch: Batch, records: Side, rows: Array, best: Best) -> dict[str, Ragged]:
         context, seeder = self.search.context, self.seeder
+        rows = rows[
+            np.argsort(records.groups[rows], kind="stable")
+        ]  # past level 2 they do not rise
         # A copy of the record before it follows that one, if it passes against itself.
-        copies = seeder.repeats(records[rows]) & (self.search.measure.name == "identity")
+        copies = seeder.repeats(records[rows])
         originals, seed_counts = rows[~copies], np.zeros(len(batch), np.int64)
         context.progress.advance(len(batch) - len(originals))
         if not len(rows):
@@ -62,7 +86,7 @@ class SeededPlacer:
 
         lists = seeder.shortlists(records[originals], context.executor, only_earliest=True)
         self._offer_old_leaders(batch, lists)
-        lists.align_all(self._fetch_old_leaders(batch, lists))
+        lists.align_all(self._fetch_old_leaders(batch, originals, lists))
         for count in lists.settle(seeder.measure.lowest_passing(self.threshold)):
             context.progress.advance(count)
         best.improve(originals, lists.best())
@@ -75,11 +99,15 @@ class SeededPlacer:
         )
         seeds = lists.forward_seeds()
         seed_counts[originals] = seeds.lengths
+        seeds = seeds[np.argsort(originals)] if self.level > 2 else seeds
         return {"seeds": Ragged(seeds.values, offsets_of(seed_counts))}
+
+    def affordable(self, batch: Batch, state: Level) -> int:
+        return len(batch)
 
     def _offer_old_leaders(self, batch: Batch, lists: "Shortlists") -> None:
         if not lists.takes_stored_seeds:
-            for piece in self.prototypes.of_first_group(batch, "data"):
+            for piece in self.prototypes.so_far(batch, "data"):
                 leaders = side_of(self.search.measure, piece, self.level - 1)
                 lists.offer_sequences(
                     leaders[self.search.measure.may_pass(leaders, self.threshold)]
@@ -90,20 +118,25 @@ class SeededPlacer:
             groups = groups_at(piece, self.level - 1)
             return lists.hits_of_seeds(piece.ragged["seeds"], piece.fields[NUMBER], groups)
 
-        pieces = self.prototypes.of_first_group(batch, "seeds")
+        pieces = self.prototypes.so_far(batch, "seeds")
         for hits in self.search.context.executor.map_in_order(hits_of, pieces):
             lists.offer(hits)
 
     def _fetch_old_leaders(
-        self, batch: Batch, lists: "Shortlists"
+        self, batch: Batch, rows: Array, lists: "Shortlists"
     ) -> Iterator[tuple[Array, Side, Array]]:
         slots = lists.pending()
         slots = slots[np.argsort(lists.numbers_in(slots))]
         numbers = lists.numbers_in(slots)
-        for piece in self.prototypes.numbered(batch, np.unique(numbers)) if len(slots) else ():
-            fetched = piece.fields[NUMBER]
-            some = slice(
-                numbers.searchsorted(fetched[0]), numbers.searchsorted(fetched[-1], "right")
+        wanted, firsts = np.unique(numbers, return_index=True)
+        asking = rows[lists.records_of(slots[firsts])]
+        for piece in self.prototypes.numbered(batch, asking, wanted) if len(slots) else ():
+            starts, stops = (
+                numbers.searchsorted(piece.fields[NUMBER], s) for s in ("left", "right")
             )
             leaders = side_of(self.search.measure, piece, self.level - 1)
-            yield slots[some], leaders, fetched.searchsorted(numbers[some])
+            yield (
+                slots[ranges(starts, stops - starts)],
+                leaders,
+                np.arange(len(piece)).repeat(stops - starts),
+            )

@@ -5,8 +5,9 @@ from itertools import chain
 
 import numpy as np
 
-from streamclust.batch import RECORD_OVERHEAD, Array, Batch
+from streamclust.batch import RECORD_OVERHEAD, Array, Batch, group_bounds
 from streamclust.leaders.levels import NUMBER, groups_at, leader_field, path_fields, run_key
+from streamclust.runtime.accountant import Line
 from streamclust.runtime.context import Context
 from streamclust.store.part import predict_writing
 from streamclust.store.writer import StoreWriter
@@ -39,14 +40,21 @@ class Prototypes:
         ):
             self.add(piece, np.arange(len(piece)))
 
-    def of_first_group(self, batch: Batch, column: str) -> Iterator[Batch]:
-        """The leaders so far of the batch's first group: the only group that began before it."""
+    def so_far(self, batch: Batch, column: str) -> Iterator[Batch]:
+        """The leaders of the batch's groups, those of each group in order of arrival.
+
+        Only its first group began before it, unless the store is being updated.
+        """
         parts, piece = self._state.prototypes, self._plan.piece
         line = self._streaming if column == "seeds" else self._rereading
-        if wanted := self._first_path(batch):
-            yield from self._parts.select(parts, wanted, line, piece, [column])
-        else:
+        if self._level == 1:
             yield from self._parts.scan_all(parts, line, piece, [column])
+        else:
+            yield from self._of_old_groups(batch, line, [column])
+            first = self._paths(batch, np.zeros(1, np.int64))
+            yield from self._parts.select(
+                parts[self._state.old_prototypes :], first, line, piece, [column]
+            )
         for held in self._held:
             rows = np.flatnonzero(
                 groups_at(held, self._level - 1) == groups_at(batch, self._level - 1)[0]
@@ -54,22 +62,31 @@ class Prototypes:
             if len(rows):
                 yield from held[int(rows[0]) :].only([column]).pieces(piece)
 
-    def numbered(self, batch: Batch, numbers: Array) -> Iterator[Batch]:
-        """The residues of some of those leaders, in order."""
-        wanted = {
-            name: np.repeat(value, len(numbers)) for name, value in self._first_path(batch).items()
-        }
-        wanted[leader_field(self._level)], piece = numbers, self._plan.piece
-        yield from self._parts.select(
-            self._state.prototypes, wanted, self._fetching, piece, ["data"]
-        )
+    def _of_old_groups(self, batch: Batch, line: Line, ragged: list[str]) -> Iterator[Batch]:
+        if self._level > 1 and (parts := self._state.prototypes[: self._state.old_prototypes]):
+            paths = self._paths(batch, group_bounds(groups_at(batch, self._level - 1))[:-1])
+            yield from self._parts.select(parts, paths, line, self._plan.piece, ragged)
+
+    def old_counts(self, batch: Batch) -> Array:
+        """Below level 1, how many leaders each record's group had before this update."""
+        groups, counts = groups_at(batch, self._level - 1), np.zeros(len(batch), np.int64)
+        for piece in self._of_old_groups(batch, self._rereading, []):
+            theirs = np.sort(groups_at(piece, self._level - 1))
+            counts += theirs.searchsorted(groups, "right") - theirs.searchsorted(groups)
+        return counts
+
+    def numbered(self, batch: Batch, rows: Array, numbers: Array) -> Iterator[Batch]:
+        """The residues of some of those leaders, each in the group of one of the batch's rows."""
+        wanted = self._paths(batch, rows) | {leader_field(self._level): numbers}
+        parts, piece = self._state.prototypes, self._plan.piece
+        yield from self._parts.select(parts, wanted, self._fetching, piece, ["data"])
         for held in self._held:
             yield from held.only(["data"]).pieces(
                 piece, np.flatnonzero(np.isin(held.fields[NUMBER], numbers))
             )
 
-    def _first_path(self, batch: Batch) -> dict[str, Array]:
-        return {name: batch.fields[name][:1] for name in path_fields(self._level - 1)}
+    def _paths(self, batch: Batch, rows: Array) -> dict[str, Array]:
+        return {name: batch.fields[name][rows] for name in path_fields(self._level - 1)}
 
     def add(self, batch: Batch, rows: Array) -> None:
         if not len(rows):
@@ -100,7 +117,7 @@ class Prototypes:
     def checkpoint(self) -> None:
         """Save the held leaders for a commit, apart, so that timing never shapes the prototypes."""
         if self._held and not self._held_is_saved:
-            name = self._name("checkpoint", len(self._state.runs))
+            name = self._name("checkpoint", self._state.records)
             part = self._parts.write(name, self._held_pieces(), [NUMBER], self._checkpoints)
             predict_writing([part], self._checkpoints)
             self._state.checkpoint, self._held_is_saved = [part], True

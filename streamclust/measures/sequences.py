@@ -38,6 +38,7 @@ def other_strand(records: Side) -> Side:
 
 
 class SequenceMeasure(ABC):
+    name: str
     advice = "--search seeded compares only records that share seeds, and is far faster"
 
     def __init__(self, scheme: ScoringScheme) -> None:

@@ -88,11 +88,11 @@ class Seeder:
     def shortlists(self, records: Side, executor: Executor, only_earliest: bool) -> "Shortlists":
         return Shortlists(self, records, executor, LEADERS_PER_SEED if only_earliest else 0)
 
-    @staticmethod
-    def repeats(records: Side) -> Array:
+    def repeats(self, records: Side) -> Array:
         """Which records equal the one before them."""
         marks = np.zeros(len(records), bool)
-        seed_kernels.mark_repeats(sequences_of(records), records.groups, marks)
+        if self.measure.name == "identity":  # a score against a copy can fail
+            seed_kernels.mark_repeats(sequences_of(records), records.groups, marks)
         return marks
 
     def compile(self) -> None:
@@ -221,12 +221,18 @@ class Shortlists:
         numbers: Array = self._lists.numbers.ravel()[slots]
         return numbers
 
+    def _queries_of(self, slots: Array) -> Array:
+        return slots // self._seeder.seeding.places
+
+    def records_of(self, slots: Array) -> Array:
+        return self._queries_of(slots) // self._strands
+
     def rows_in(self, slots: Array) -> Array:
         return self._lists.rows.ravel()[slots].astype(np.int64)
 
     def align(self, slots: Array, candidates: Side, rows: Array) -> None:
         """Thread-safe for different slots."""
-        seeder, queries = self._seeder, slots // self._seeder.seeding.places
+        seeder, queries = self._seeder, self._queries_of(slots)
         found = seeder.aligner.compare(self._queries, queries, candidates, rows, seeder.banding)
         self._lists.closeness.ravel()[slots] = found
 
@@ -235,9 +241,7 @@ class Shortlists:
         jobs = (
             (slots[some], candidates, rows[some])
             for slots, candidates, rows in pieces
-            for some in cut(
-                self._queries.lengths[slots // self._seeder.seeding.places] + 64, 4 * _JOB_PAIRS
-            )
+            for some in cut(self._queries.lengths[self._queries_of(slots)] + 64, 4 * _JOB_PAIRS)
         )
         for _ in self._executor.map(lambda job: self.align(*job), jobs):
             pass
@@ -246,7 +250,7 @@ class Shortlists:
         slots = self.pending(slice(records.start * self._strands, records.stop * self._strands))
         return _Waiting(
             records,
-            slots // self._seeder.seeding.places,
+            self._queries_of(slots),
             self.rows_in(slots),
             self.numbers_in(slots),
         )

@@ -69,6 +69,16 @@ class Records(ABC):
         """In residues or values: enough to tell a small job from a large one."""
         return math.inf
 
+    @property
+    def has_ids(self) -> bool:
+        """Of their own, and not just their numbers."""
+        return True
+
+    @property
+    def is_double(self) -> bool:
+        """Whether their data are float64."""
+        return False
+
     def figures(self) -> dict[str, Any]:
         """How the input was read, for the summary."""
         return {}
@@ -91,13 +101,13 @@ class Records(ABC):
 class Fingerprint:
     """Knows records by content: not by file name, compression, line ends or batch size."""
 
-    def __init__(self) -> None:
-        self._hashes = [hashlib.sha256() for _ in range(4)]
+    def __init__(self, with_headers: bool = True) -> None:
+        self._hashes = [hashlib.sha256() for _ in range(4 if with_headers else 2)]
 
     def add(self, batch: Batch) -> None:
         header, data = batch.ragged["header"], batch.ragged["data"]
         arrays = header.lengths, header.values, data.lengths, data.values
-        for running, array in zip(self._hashes, arrays, strict=True):
+        for running, array in zip(self._hashes, arrays[-len(self._hashes) :], strict=True):
             running.update(array.data)
 
     def digest(self) -> str:

@@ -2,7 +2,9 @@
 
 import hashlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count, islice
 from pathlib import Path
 from typing import IO, Any
@@ -51,20 +53,25 @@ class Selection:
         return rows
 
 
-def table_is_as_written(store: StoredClusters) -> bool:
-    try:
-        with (store.path / CLUSTERS).open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest() == store.manifest.table_digest
-    except FileNotFoundError:
-        return False
+@contextmanager
+def sound_table(store: StoredClusters) -> Iterator[IO[bytes] | None]:
+    """clusters.tsv, if it is as it was written."""
+    if not (store.path / CLUSTERS).exists():
+        yield None
+        return
+    with (store.path / CLUSTERS).open("rb") as file:
+        is_sound = hashlib.file_digest(file, "sha256").hexdigest() == store.manifest.table_digest
+        file.seek(0)
+        yield file if is_sound else None
 
 
 def _tsv(store: StoredClusters, selection: Selection) -> Iterator[bytes]:
     whole = Selection(range(1, store.depth + 1), False, None)
-    if selection == whole and table_is_as_written(store):
-        with (store.path / CLUSTERS).open("rb") as file:
-            yield from iter(lambda: file.read(tsv.ROWS_AT_ONCE), b"")
-        return
+    if selection == whole:
+        with sound_table(store) as file:
+            if file:
+                yield from iter(partial(file.read, tsv.ROWS_AT_ONCE), b"")
+                return
     if "k" in store.manifest.parameters:
         members = Selection([1], False, selection.cluster).records(store, ["header"])
         yield from kmeans_table(store.sorter.sort(members, [NUMBER], store.line))

@@ -102,6 +102,13 @@ def _kmeans_lines(parameters: Mapping[str, Any], stats: Mapping[str, Any]) -> li
 
 def clustering_summary(parameters: Mapping[str, Any], stats: Mapping[str, Any]) -> str:
     lines = [f"{records_line(stats, 'clustered', 'rejected.tsv')}; {scoring_line(parameters)}"]
+    if "added" in stats:
+        lines.append(f"the last update added {stats['added']:,}")
+        lines[-1] += f", and skipped {stats['skipped']:,} whose IDs were known" * bool(
+            stats["skipped"]
+        )
+        if parameters["order"] == "length":
+            lines[-1] += "; new records follow the old ones, so one run over all could differ"
     lines += input_lines(stats) + (_kmeans_lines(parameters, stats) if "k" in parameters else [])
     levels = zip(parameters["thresholds"], stats["clusters"], stats.get("alone", ()), strict=False)
     for level, (threshold, clusters, alone) in enumerate(levels, 1):

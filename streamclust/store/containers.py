@@ -22,13 +22,15 @@ class ContainerWriter(Protocol):
     def append(self, name: str, rows: Array, chunk: int) -> None:
         """Add whole chunks. Only an array's last call may bring a partial one."""
 
-    def finish(self, columns: list[str]) -> int:
+    def finish(self, columns: list[str], stamp: str) -> int:
         """Complete the part, and return how many bytes its metadata took."""
 
     def close(self) -> None: ...
 
 
 class ContainerReader(Protocol):
+    def stamp(self) -> str: ...
+
     def read(self, name: str, shape: Shape, start: int, stop: int) -> Array:
         """Rows from a chunk's start to a chunk's or the array's end. Damage raises OSError."""
 

@@ -4,7 +4,7 @@ import secrets
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -15,7 +15,7 @@ import numpy as np
 from streamclust.batch import Array, Batch
 from streamclust.runtime.accountant import Line
 from streamclust.runtime.files import PathLike, is_stream
-from streamclust.store.containers import Container, load_container
+from streamclust.store.containers import Container, ContainerReader, load_container
 from streamclust.store.part import Part, predict_scanning
 from streamclust.store.part_reader import PartReader, sortable
 from streamclust.store.part_writer import PartWriter
@@ -33,6 +33,7 @@ class PartFolder:
         self.path = path
         self._format = store_format
         self._serial = count()
+        self._stamped: dict[str, tuple[int, int]] = {}  # the files that have shown their stamps
 
     @property
     def _container(self) -> Container:
@@ -60,11 +61,23 @@ class PartFolder:
         draft.rename(self.path / name)
         return part
 
+    def _open(self, part: Part) -> ContainerReader:
+        path = self.path / part.name
+        status, container = path.stat(), self._container.open(path)
+        if part.checksums and self._stamped.get(part.name) != (
+            known := (status.st_ino, status.st_mtime_ns)
+        ):
+            with ExitStack() as failing:
+                failing.callback(container.close)
+                if container.stamp() != part.stamp:
+                    raise OSError("it is not the one in the manifest")
+                failing.pop_all()
+            self._stamped[part.name] = known
+        return container
+
     def _reader(self, part: Part, line: Line, ragged: Sequence[str] | None) -> closing[PartReader]:
         path = self.path / part.name
-        return closing(
-            PartReader(partial(self._container.open, path), str(path), part, line, ragged)
-        )
+        return closing(PartReader(partial(self._open, part), str(path), part, line, ragged))
 
     def scan(
         self, part: Part, line: Line, footprint: int, ragged: Sequence[str] | None = None
@@ -100,12 +113,19 @@ class PartFolder:
                 with self._reader(part, line, ragged) as reader:
                     yield from reader.select(list(wanted), keys, footprint)
 
+    def check_fences(self, parts: Iterable[Part], line: Line) -> None:
+        """Read the one array that a scan has no use for."""
+        for part in parts:
+            with self._reader(part, line, []) as reader:
+                reader.fences()
+
     def temporary_file(self) -> IO[bytes]:
-        return tempfile.TemporaryFile(dir=self.path.parent)
+        return tempfile.TemporaryFile(dir=self.path if self.path.exists() else self.path.parent)
 
     def remove(self, parts: Iterable[Part]) -> None:
         for part in parts:
             remove_path(self.path / part.name)
+            self._stamped.pop(part.name, None)
 
 
 @contextmanager

@@ -57,8 +57,8 @@ class Writer:
         self._chunk_bytes += blocks_in(len(rows), chunk) * chunk * rows[:1].nbytes
 
     @_system_errors()
-    def finish(self, columns: list[str]) -> int:
-        self._file.attrs["columns"] = columns
+    def finish(self, columns: list[str], stamp: str) -> int:
+        self._file.attrs.update(columns=columns, crc32c=stamp)
         self._file.close()
         return self._path.stat().st_size - self._chunk_bytes
 
@@ -72,10 +72,16 @@ class Reader:
         self._file = h5py.File(path, "r", **_ACCESS)
         self._datasets: dict[str, h5py.Dataset] = {}
 
+    def stamp(self) -> str:
+        return str(self._file.attrs.get("crc32c"))
+
     def read(self, name: str, shape: Shape, start: int, stop: int) -> Array:
         if name not in self._datasets:
             dataset = self._file.get(name)
-            if dataset is None or dataset.shape != (shape.rows, *shape.columns):
+            if dataset is None or (dataset.shape, dataset.dtype) != (
+                (shape.rows, *shape.columns),
+                shape.dtype,
+            ):
                 raise OSError(f"its array {name} is not the one in the manifest")
             self._datasets[name] = dataset
         rows: Array = self._datasets[name][start:stop]

@@ -27,6 +27,9 @@ class Level:
     open_group: int = -1  # the last parent cluster seen, which the next batch may continue
     open_leaders: int = 0
     finished: bool = False
+    old_records: int = 0  # what it had before the last update
+    old_runs: int = 0
+    old_prototypes: int = 0
 
 
 _PART_LISTS = ("runs", "prototypes", "checkpoint")
@@ -42,6 +45,8 @@ class Manifest:
     input_digest: str = ""  # of the records that level 1 has taken
     table_digest: str = ""  # the SHA-256 of clusters.tsv
     stats: dict[str, Any] | None = None  # of the finished command
+    updates: list[dict[str, Any]] = field(default_factory=list)
+    progress: dict[str, Any] = field(default_factory=dict)  # of an unfinished k-means
 
     @property
     def finished(self) -> bool:

@@ -6,10 +6,12 @@ offsets in place of lengths, so that a record is found without reading the block
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
+import google_crc32c
 import numpy as np
 
+from streamclust.batch import Array
 from streamclust.runtime.accountant import Line
 from streamclust.runtime.sizes import blocks_in
 from streamclust.store.containers import Shape
@@ -19,6 +21,10 @@ INDEX, FENCES = "index", "fences"
 
 def rows_per_block(row_bytes: int, block_size: int) -> int:
     return max(block_size // row_bytes, 1)
+
+
+def checksum(before: int, rows: Array) -> int:
+    return int(google_crc32c.extend(before, np.ascontiguousarray(rows)))
 
 
 def line_for(array: str, line: Line) -> Line:
@@ -34,6 +40,7 @@ class Part:
     values: dict[str, int]  # per ragged column, the sum of its lengths
     longest: int  # the bytes of the largest record
     span: Sequence[int]  # the first and last value of the field that it is sorted by first
+    checksums: dict[str, int] = field(default_factory=dict)  # per array, the CRC-32C of its rows
 
     @property
     def columns(self) -> list[str]:
@@ -42,6 +49,11 @@ class Part:
     @property
     def nbytes(self) -> int:
         return sum(self.values[n] * np.dtype(dtype).itemsize for n, dtype in self.ragged.items())
+
+    @property
+    def stamp(self) -> str:
+        """What the part says of itself, so that no other can pass for it."""
+        return " ".join(f"{name}={value:08x}" for name, value in self.checksums.items())
 
     def shapes(self, block_size: int) -> dict[str, Shape]:
         """An array shorter than a block is one chunk of its own size."""

@@ -1,5 +1,6 @@
 """Reads a part from front to back, all of it or chosen clusters, and no block twice."""
 
+import errno
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
@@ -9,7 +10,7 @@ from streamclust.errors import StoreError
 from streamclust.runtime.accountant import Line
 from streamclust.runtime.sizes import blocks_in
 from streamclust.store.containers import ContainerReader
-from streamclust.store.part import FENCES, INDEX, Part, line_for
+from streamclust.store.part import FENCES, INDEX, Part, checksum, line_for
 
 
 def sortable(columns: Sequence[Array]) -> Array:
@@ -41,6 +42,7 @@ class PartReader:
         self._shapes = part.shapes(line.block_size)
         self._container: ContainerReader | None = None
         self._last_block: dict[str, tuple[int, Array]] = {}  # per array: its first row, its rows
+        self._summed: dict[str, tuple[int, int]] = {}  # per array: rows so far, and their checksum
         self._predicted_up_to = dict.fromkeys(self._shapes, 0)
 
     def scan(self, footprint: int) -> Iterator[Batch]:
@@ -77,14 +79,17 @@ class PartReader:
         found.clear()
         return self._pieces(index, offsets.astype(np.int64), footprint, predict=True)
 
+    def fences(self) -> Array | None:
+        if (shape := self._shapes.get(FENCES)) is None:
+            return None
+        line_for(FENCES, self._line).predict(blocks_in(shape.rows, shape.chunk))
+        return self._read(FENCES, 0, shape.rows)
+
     def _blocks_holding(self, places: list[int], wanted: Array) -> Iterator[tuple[int, Array]]:
         """The index blocks that may hold a wanted key, with the offsets at which they start."""
-        if FENCES not in self._shapes:
+        if (fences := self.fences()) is None:
             yield 0, np.zeros(len(self._part.ragged), np.int64)
             return
-        shape = self._shapes[FENCES]
-        line_for(FENCES, self._line).predict(blocks_in(shape.rows, shape.chunk))
-        fences = self._read(FENCES, 0, shape.rows)
         keys = sortable(list(fences.T[places]))
         up_to_next = np.append(wanted.searchsorted(keys[1:], "right"), len(wanted))
         for block in np.flatnonzero(wanted.searchsorted(keys) < up_to_next).tolist():
@@ -153,13 +158,34 @@ class PartReader:
         try:
             self._container = self._container or self._open_container()
             rows = self._container.read(name, shape, start, stop)
-        except OSError as error:
+            if self._part.checksums:
+                self._check(self._container, name, start, rows)
+        except (OSError, RuntimeError, ValueError, KeyError) as error:
             self.close()
+            if getattr(error, "errno", None) in (errno.EMFILE, errno.ENFILE):
+                raise
             cause = "a file is missing" if isinstance(error, FileNotFoundError) else error
             raise StoreError(f"cannot read the part {self._path}: {cause}") from error
         blocks = blocks_in(len(rows), shape.chunk)
         line_for(name, self._line).count_read(blocks, blocks * shape.chunk * rows[:1].nbytes)
         return rows
+
+    def _check(self, container: ContainerReader, name: str, start: int, rows: Array) -> None:
+        """The whole array's checksum, when that has been read; chunks have their own as well.
+
+        Zeros pass Fletcher-32, so on meeting a chunk of them this reads the array to its end.
+        """
+        shape, (done, running) = self._shapes[name], self._summed.get(name, (0, 0))
+        if done == start:
+            done, running = start + len(rows), checksum(running, rows)
+        suspects = np.flatnonzero(~rows[:: shape.chunk].reshape(-1, rows[:1].size).any(axis=1))
+        if any(not rows[at * shape.chunk :][: shape.chunk].any() for at in suspects):
+            for first in range(done, shape.rows, 16 * shape.chunk):
+                done = min(first + 16 * shape.chunk, shape.rows)
+                running = checksum(running, container.read(name, shape, first, done))
+        if done == shape.rows and running != self._part.checksums[name]:
+            raise OSError(f"the checksum of its array {name} is wrong")
+        self._summed[name] = done, running
 
     def close(self) -> None:
         if self._container:

@@ -6,7 +6,7 @@ from streamclust.batch import Array, Batch
 from streamclust.runtime.accountant import Line
 from streamclust.runtime.sizes import blocks_in
 from streamclust.store.containers import ContainerWriter
-from streamclust.store.part import FENCES, INDEX, Part, line_for, rows_per_block
+from streamclust.store.part import FENCES, INDEX, Part, checksum, line_for, rows_per_block
 
 
 class _ArrayWriter:
@@ -15,7 +15,7 @@ class _ArrayWriter:
         self._held: list[Array] = []
         self._held_rows = 0
         self.rows = 0  # appended so far
-        self.chunk = 1
+        self.chunk, self.checksum = 1, 0
 
     def append(self, rows: Array) -> None:
         row_bytes = rows.itemsize * max(rows.shape[1:], default=1)
@@ -36,6 +36,7 @@ class _ArrayWriter:
 
     def _write(self, rows: Array, chunk: int) -> None:
         self._container.append(self._name, rows, chunk)
+        self.checksum = checksum(self.checksum, rows)
         blocks = blocks_in(len(rows), chunk)
         self._line.count_written(blocks, blocks * chunk * rows[:1].nbytes)
 
@@ -76,6 +77,9 @@ class PartWriter:
             array.finish()
         values = {column: self._arrays[column].rows for column in self._ragged}
         rows = self._arrays[INDEX].rows
-        part = Part(name, rows, self._fields, self._ragged, values, self._longest, self._span)
-        line_for(INDEX, self._line).count_written(0, self._container.finish(part.columns))
+        sums = {name: array.checksum for name, array in self._arrays.items()}
+        part = Part(name, rows, self._fields, self._ragged, values, self._longest, self._span, sums)
+        line_for(INDEX, self._line).count_written(
+            0, self._container.finish(part.columns, part.stamp)
+        )
         return part

@@ -2,15 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import filelock
 
-from streamclust.errors import StoreError
+from streamclust.errors import StoreError, UsageError
 from streamclust.runtime.accountant import Line
-from streamclust.runtime.files import sync, write_output
+from streamclust.runtime.files import PathLike, is_stream, sync, write_output
 from streamclust.store.folder import PartFolder, remove_path
 from streamclust.store.manifest import MANIFEST, Manifest, read_manifest
 from streamclust.store.part import Part
@@ -18,9 +19,14 @@ from streamclust.store.runs import SCRATCH
 
 TABLES = CLUSTERS, REJECTED = "clusters.tsv", "rejected.tsv"
 
-_LOCK, _REPLACEMENT = ".lock", ".replacement"
+COMMIT_SECONDS = 5.0
+COMMIT_SPACING = 20  # times as long as the last commit took, so that commits never cost much
+
+_LOCK, _REPLACEMENT, _WORK = ".lock", ".replacement", ".work"
 _PART_FOLDERS = re.compile(rf"level-\d+|prototypes|assignments|{SCRATCH}")
-_FIRST_FILES = re.compile(rf"{_LOCK}|\.{MANIFEST}\.\d+\.tmp")  # made before there is a manifest
+_FIRST_FILES = re.compile(
+    rf"{_LOCK}|{_WORK}|\.{MANIFEST}\.\d+\.tmp"
+)  # made before there is a manifest
 
 
 def own_paths(store: Path) -> list[Path]:
@@ -67,6 +73,9 @@ def _sweep(store: Path, manifest: Manifest) -> None:
 
 
 def open_finished(store: Path) -> Manifest:
+    if _replacement_is_ready(store):  # its writer is swapping it in, or died doing so
+        with suppress(StoreError, OSError), claim_store(store):
+            pass
     manifest = read_manifest(store)
     if not manifest.finished or _replacement_is_ready(store):
         raise StoreError(f"{store} is not finished; run its command again to resume it")
@@ -78,6 +87,15 @@ class StoreWriter:
         self.path, self.manifest, self._line = path, manifest, line
         self.parts = PartFolder(path, manifest.store_format)
         self._committed = {part.name: part for part in manifest.parts()}
+        self._next_commit = time.monotonic() + COMMIT_SECONDS
+
+    def commit_if_due(self, prepare: Callable[[], None]) -> None:
+        """`prepare` saves what is only in memory."""
+        if (start := time.monotonic()) >= self._next_commit:
+            prepare()
+            self.commit()
+            now = time.monotonic()
+            self._next_commit = now + max(COMMIT_SECONDS, COMMIT_SPACING * (now - start))
 
     def commit(self) -> None:
         """Make the manifest, as it now stands, the truth on disk, and drop what it has let go."""
@@ -106,6 +124,13 @@ class Claim:
         self.path = path
         self.existing = self._worth_keeping(path)
 
+    @property
+    def work(self) -> Path:
+        """Temporary files beside this path last as long as the lock, and no longer after a kill."""
+        with suppress(OSError):  # a finished store may be read-only
+            (self.path / _WORK).mkdir(exist_ok=True)
+        return self.path / _WORK / "work"
+
     @staticmethod
     def _worth_keeping(path: Path) -> Manifest | None:
         manifest = read_manifest(path) if (path / MANIFEST).exists() else None
@@ -126,21 +151,30 @@ class Claim:
             (self.path / SCRATCH).mkdir()
             yield writer
         finally:
-            self._tidy()
+            self.tidy()
 
-    def _tidy(self) -> None:
-        for draft in self.path.glob(f".{MANIFEST}.*.tmp"):
-            draft.unlink()
+    def tidy(self) -> None:
+        for name in (MANIFEST, CLUSTERS):
+            for draft in self.path.glob(f".{name}.*.tmp"):
+                draft.unlink()
         if committed := self._worth_keeping(self.path):
             _sweep(self.path, committed)
         else:
             for path in own_paths(self.path):
                 remove_path(path)
+        if (self.path / _REPLACEMENT).exists() and not self._worth_keeping(
+            self.path / _REPLACEMENT
+        ):
+            remove_path(self.path / _REPLACEMENT)
 
 
 @contextmanager
-def claim_store(path: Path) -> Iterator[Claim]:
+def claim_store(path: Path, inputs: Iterable[PathLike] = ()) -> Iterator[Claim]:
     """Lock a store, an empty folder or a new one. If nothing gets committed, nothing is left."""
+    owned = [own.resolve() for own in (*own_paths(path), path / _REPLACEMENT)]
+    for source in inputs:
+        if not is_stream(source) and any(map(Path(source).resolve().is_relative_to, owned)):
+            raise UsageError(f"the store {path} would overwrite the input {source}")
     is_new = not path.exists()
     if not is_new and not path.is_dir():
         raise StoreError(f"{path} is a file; the store must be a folder")
@@ -160,10 +194,16 @@ def claim_store(path: Path) -> Iterator[Claim]:
             raise
     try:
         _complete_replacement(path)
-        yield Claim(path)
+        claim = Claim(path)
+        if lock.is_locked:  # clear up after a writer that was killed
+            remove_path(path / _WORK)
+            claim.tidy()
+        yield claim
         if _complete_replacement(path):
-            _sweep(path, read_manifest(path))
+            claim.tidy()
     finally:
+        with suppress(OSError):
+            remove_path(path / _WORK)
         with suppress(OSError):  # it holds work to resume, or was never made
             (path / _REPLACEMENT).rmdir()
         if not (path / MANIFEST).exists():

@@ -4,6 +4,7 @@ zarr writes the metadata. The chunk files are moved directly, because zarr reads
 zeros and spends a quarter of a millisecond on each.
 """
 
+import json
 from pathlib import Path
 
 import google_crc32c
@@ -41,8 +42,10 @@ class Writer:
             path.write_bytes(data + _checksum(data))
         self._shapes[name] = shape._replace(rows=shape.rows + len(rows))
 
-    def finish(self, columns: list[str]) -> int:
-        group = zarr.create_group(self._path, attributes={"columns": columns}, zarr_format=3)
+    def finish(self, columns: list[str], stamp: str) -> int:
+        group = zarr.create_group(
+            self._path, attributes={"columns": columns, "crc32c": stamp}, zarr_format=3
+        )
         for name, shape in self._shapes.items():
             group.create_array(
                 name,
@@ -61,6 +64,13 @@ class Writer:
 class Reader:
     def __init__(self, path: Path) -> None:
         self._path = path
+
+    def stamp(self) -> str:
+        """The arrays' metadata must be there too, or zarr could not open them."""
+        stamp = str(json.loads((self._path / "zarr.json").read_bytes())["attributes"].get("crc32c"))
+        for array in filter(Path.is_dir, self._path.iterdir()):
+            json.loads((array / "zarr.json").read_bytes())
+        return stamp
 
     def read(self, name: str, shape: Shape, start: int, stop: int) -> Array:
         rows = np.empty((stop - start, *shape.columns), shape.dtype)

@@ -14,12 +14,7 @@ import streamclust
 from streamclust import StoreError
 from streamclust.leaders.leader_pass import LeaderPass
 from tests.commands import refusal, run
-from tests.samples import io_line, table_of, write_fasta
-
-
-def contents(store):
-    files = (path for path in store.rglob("*") if path.is_file() and path.name != ".lock")
-    return {path.relative_to(store): path.read_bytes() for path in files}
+from tests.samples import contents, io_line, table_of, write_fasta
 
 
 @pytest.fixture
@@ -28,10 +23,8 @@ def store(families_store, tmp_path):
 
 
 @pytest.fixture
-def stop_at_batch(monkeypatch):
+def stop_at_batch(monkeypatch, eager_commits):
     """Commit after every batch, and fail at the given one."""
-    monkeypatch.setattr("streamclust.leaders.hierarchy.COMMIT_SECONDS", 0)
-    monkeypatch.setattr("streamclust.leaders.hierarchy.COMMIT_SPACING", 0)
     place = LeaderPass.place
 
     def arm(fatal):

@@ -56,6 +56,8 @@ class Reading:
     accountant: Accountant
     line: Line
     files: ExitStack  # closes what a reader opens
+    rows_before: int = 0  # in a store that these rows join
+    in_float64: bool = False  # as the rows of that store are
 
     def check_width(self, name: str, width: int) -> None:
         if width > self.cap.widest_row:

@@ -61,6 +61,7 @@ class Rows(Records):
                 if not number:
                     self._first, self.columns = matrix, self._reading.expected or matrix.columns
                     is_exact = len(self._origins) == 1 and not self.transforms.change_values
+                    is_exact &= not self._reading.in_float64
                     self.dtype = matrix.dtype if is_exact else np.dtype(np.float64)
                 elif matrix.memory > self._reader_memory:
                     raise self._reading.cap.refusal(
@@ -74,7 +75,8 @@ class Rows(Records):
 
     def _numbered(self, piece: Batch) -> Batch:
         """A row with no ID gets its number, from 0."""
-        numbers, self._seen = range(self._seen, self._seen + len(piece)), self._seen + len(piece)
+        first, self._seen = self._reading.rows_before + self._seen, self._seen + len(piece)
+        numbers = range(first, first + len(piece))
         blank, data = piece.ragged["header"].lengths == 1, piece.ragged["data"]
         piece = piece.with_ragged(
             data=Ragged(data.values.astype(self.dtype, copy=False), data.offsets)
@@ -175,6 +177,14 @@ class Rows(Records):
             return max(self._seen, (self._first.rows or 0) * len(self._origins))
         total = sum(source.size or source.consumed for source in self._files)
         return self._seen * total // max(sum(source.consumed for source in self._files), 1)
+
+    @property
+    def has_ids(self) -> bool:
+        return self._first.id_column is not None
+
+    @property
+    def is_double(self) -> bool:
+        return bool(self.dtype == np.float64)
 
     def figures(self) -> dict[str, Any]:
         return {
