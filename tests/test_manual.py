@@ -11,9 +11,8 @@ import pytest
 
 from streamclust.synthetic import Families
 from tests.plain_rows import blobs
-from tests.samples import write_fasta
+from tests.samples import ROOT, write_fasta
 
-ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 

@@ -20,8 +20,8 @@ def _is_path(item: Any) -> bool:
 
 
 def _is_opened(item: Any) -> bool:
-    """An array, or an HDF5 or Zarr group."""
-    return hasattr(item, "shape") or hasattr(item, "attrs")
+    """A matrix in memory, or an HDF5 or Zarr array or group."""
+    return hasattr(item, "shape") or hasattr(item, "require_group")
 
 
 def _origin(item: Any, encoding: str | None) -> Origin:
@@ -29,9 +29,9 @@ def _origin(item: Any, encoding: str | None) -> Origin:
         return Source(item.filename, encoding, item.faidx.indexname)
     if _is_path(item):
         return Path(item) if os.path.isdir(item) else Source(item, encoding)
-    if not hasattr(item, "dtype") and not hasattr(item, "require_group"):
+    if not _is_opened(item):
         raise TypeError(
-            f"an input is a path, or a NumPy, h5py or Zarr array, not {type(item).__name__}"
+            f"an input is a path, or a matrix such as a NumPy array, not {type(item).__name__}"
         )
     return Given(item)
 

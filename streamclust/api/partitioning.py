@@ -75,7 +75,12 @@ def kmeans(
     check_keywords(options, KMeansOptions)
     counts = _counts(k)
     settings = Settings(
-        max(counts), operator.index(seed), population, generations, mutation, bounds
+        max(counts),
+        operator.index(seed),
+        population and operator.index(population),
+        generations and operator.index(generations),
+        mutation and float(mutation),
+        bounds,
     )
     _check(method, settings)
     source = input_of(inputs, options, "distance")

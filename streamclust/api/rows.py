@@ -10,6 +10,7 @@ from streamclust.api.options import check_choice
 from streamclust.errors import UsageError
 from streamclust.measures.criterion import Criterion
 from streamclust.measures.metrics import METRICS, RowScheme
+from streamclust.readers.matrices.array_files import is_binary
 from streamclust.readers.matrices.cleaning import MISSING, Transforms
 from streamclust.readers.matrices.formats import Given, Origin
 from streamclust.readers.matrices.matrix import Columns, Layout, Reading
@@ -55,7 +56,11 @@ class RowInput:
     def follow(self, parameters: Mapping[str, Any], joining: Manifest | None = None) -> None:
         """Read it as the training rows were. The options may say that this file differs."""
         fixed = (*Transforms.__dataclass_fields__.keys() - {"missing"}, "metric")
-        usual = {name: parameters[name] for name in ("transpose", "dataset", "missing")}
+        usual = {
+            name: parameters[name] for name in ("transpose", "dataset", "missing", "na_values")
+        }
+        if not parameters["columns"]["named"]:
+            usual["columns"] = parameters["chosen"] or None
         self._options = usual | self._options | {name: parameters[name] for name in fixed}
         self._expected = Columns(**parameters["columns"])
         if joining and joining.stats:
@@ -109,7 +114,12 @@ class RowInput:
     def parameters(self) -> dict[str, Any]:
         """What `follow` needs."""
         layout, rows = self._layout(), self._rows
-        reading = {"transpose": layout.transpose, "dataset": layout.dataset, "metric": self._metric}
+        reading: dict[str, Any] = {
+            "transpose": layout.transpose,
+            "dataset": layout.dataset,
+            "metric": self._metric,
+        }
+        reading |= {"na_values": layout.na_values, "chosen": layout.columns or []}
         return reading | asdict(rows.transforms) | {"columns": vars(rows.columns)}
 
     def check(self, criterion: Criterion) -> None:
@@ -117,11 +127,10 @@ class RowInput:
 
 
 def looks_like_fasta(origin: Origin) -> bool:
-    """No table has a line that starts with > and then one of nothing but letters."""
+    """Or like another format of sequences, which their reader then names."""
     if not isinstance(origin, Source):
         return False
     lines = origin.head().replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe").splitlines()
-    is_binary = origin.head().startswith((b"\x93NUMPY", b"\x89HDF"))
-    return not is_binary and any(
+    return not is_binary(origin.head()) and any(
         line.lstrip().startswith((b">", b"@", b"LOCUS ")) for line in lines
     )

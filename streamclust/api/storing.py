@@ -127,12 +127,16 @@ def _differences(old: Manifest, new: Manifest) -> list[str]:
         if name in ours.keys() - asked.keys()
     ]:
         return flags_of({kind[0]: ours[kind[0]]})
-    differing = [name for name in ours if asked.get(name) != ours[name] and name != "width"]
+    differing = [
+        name for name in ours if asked.get(name) != ours[name] and name not in ("width", "chosen")
+    ]
     return [
         "other columns"
         if name == "columns"
         else " ".join(
-            flags_of({name: None if name == "coverage" and not ours[name] else ours[name]})
+            flags_of(
+                {name: None if name in ("coverage", "na_values") and not ours[name] else ours[name]}
+            )
             or ["no", *flags_of({name: True})]
         )
         for name in differing

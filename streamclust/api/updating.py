@@ -56,7 +56,7 @@ def update(
     source = input_of(inputs, options, parameters["measure"])
     job = Job(options, [*source.paths, *own_paths(path), *own_paths(target)])
 
-    with claim_store(target, source.paths) as claim, ExitStack() as stack:
+    with claim_store(target, source.paths, may_be_finished=False) as claim, ExitStack() as stack:
         old = open_finished(path)
         accountant, criterion = (
             Accountant(old.block_size),

@@ -4,6 +4,7 @@ import gc
 import os
 import signal
 import sys
+import threading
 from types import FrameType
 from typing import NoReturn
 
@@ -17,6 +18,15 @@ from streamclust.runtime.system import own_the_process
 def _terminate(number: int, _: FrameType | None) -> NoReturn:
     """Unwind as Ctrl-C does, so that temporary files are removed."""
     sys.exit(128 + number)
+
+
+def _raise_again(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops a signal's exception if it lands in a finaliser, and h5py runs many."""
+    numbers: dict[type, int] = {KeyboardInterrupt: signal.SIGINT, SystemExit: signal.SIGTERM}
+    if number := numbers.get(lost.exc_type):
+        threading.Timer(0.01, os.kill, (os.getpid(), number)).start()
+    else:
+        sys.__unraisablehook__(lost)
 
 
 def _describe(error: BaseException) -> tuple[str, int]:
@@ -41,6 +51,7 @@ def main() -> None:
     arguments = sys.argv[1:]
     own_the_process()
     signal.signal(signal.SIGTERM, _terminate)
+    sys.unraisablehook = _raise_again
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # --threads covers BLAS, and its pool slows the start
     sys.modules["scipy"] = None  # type: ignore[assignment]  # Numba would load it, for nothing
     try:

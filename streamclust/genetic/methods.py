@@ -82,7 +82,7 @@ def best_partition(
             history.begin()
             kept.append(_solve(method, data, replace(settings, clusters=count), history))
         if counts[1:]:
-            tried.append({"k": count, **_judge(kept[-1], settings.seed)})
+            tried.append({"k": kept[-1].clusters, **_judge(kept[-1], settings.seed)})
         is_best = all(tried[-1]["silhouette"] > each["silhouette"] for each in tried[:-1])
         history.finish(count, kept[-1].saved if is_best else None)
         if kept[1:]:

@@ -74,6 +74,6 @@ class Outcome:
         step = max(self._context.plan.piece // centres[0].nbytes, 1)
         for start in range(0, len(order), step):
             numbers = np.arange(start, min(start + step, len(order)))
-            ragged: dict[str, Ragged] = {"header": headers_of(list(map(str, numbers)))}
+            ragged: dict[str, Ragged] = {"header": headers_of([f"centre-{n}" for n in numbers])}
             ragged["data"] = pack_dense(centres[order[numbers]])
             yield Batch({NUMBER: numbers, CLUSTER: numbers}, ragged)

@@ -18,7 +18,15 @@ Rows = Iterator[tuple[int, list[str]]]
 
 _LONGEST_SET = 2 * MIB  # characters
 _CATEGORY_BYTES = 250  # beside its name
+_TERM, _WEIGHT = r"GO:\d+", re.compile(r",\s*[-+]?[\d.]+$")
 _SGD_ID = re.compile(r"(SGD:)?S\d{9}")
+
+
+def _categories(cell: str) -> list[str]:
+    """R writes NA for a gene with none, and some tools list a gene's GO terms in one cell."""
+    if cell in ("NA", "nan", "NaN", "#N/A"):
+        return []
+    return re.findall(_TERM, cell) if re.fullmatch(rf"({_TERM}[\s,;|]*)+", cell) else [cell]
 
 
 def _is_sgd(rows: list[list[str]]) -> bool:
@@ -33,7 +41,8 @@ def _is_gmt(name: str, rows: list[list[str]]) -> bool:
     """Its rows are of many lengths, and each names another set."""
     lengths = {len(row) for row in rows if len(row) > 2}
     is_ragged = len(lengths) > 1 and max(lengths) > 3 and len({row[0] for row in rows}) == len(rows)
-    return ".gmt" in name.lower() or is_ragged
+    is_undescribed = all(len(row) > 3 and re.match(r"na$|$|https?:", row[1], re.I) for row in rows)
+    return ".gmt" in name.lower() or is_ragged or (is_undescribed and bool(rows))
 
 
 def _sgd_pairs(rows: Rows) -> Iterator[tuple[str, str]]:
@@ -63,9 +72,12 @@ class Annotations:
             pairs = _sgd_pairs(rows)
         elif column is None and _is_gmt(source.name, sample):
             sets = (row for _, row in rows if not row[0].startswith("#"))
-            pairs = ((gene, row[0]) for row in sets for gene in row[2:] if gene)
+            pairs = ((_WEIGHT.sub("", gene), row[0]) for row in sets for gene in row[2:] if gene)
         else:
-            pairs = (row[1:] for row in labelled_rows(source.name, rows, column))
+            labelled = labelled_rows(source.name, rows, column)
+            pairs = (
+                (gene, category) for _, gene, cell in labelled for category in _categories(cell)
+            )
         while some := list(islice(pairs, 4096)):
             numbers = np.array([self._number(category) for _, category in some])
             table.add([gene.encode() for gene, _ in some], Batch({"category": numbers}, {}))

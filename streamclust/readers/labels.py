@@ -16,6 +16,7 @@ from streamclust.store.id_table import IdTable
 
 LAYOUT_ROWS = 60  # enough to outvote a title
 _ROWS_AT_ONCE = 4096
+_ID_NAMES = ("id", "gene", "gene_id", "geneid")
 
 
 def id_in(cell: str) -> str:
@@ -38,7 +39,8 @@ def table_rows(
         raise InputError(f"{source.name} looks like FASTA, not a table of labels")
     separator = _separator([text for _, text in first if not text.startswith("#")])
     for number, text in chain(first, lines):
-        yield number, trimmed(cells_of(text, separator, f"{source.name}, line {number}"))
+        if cells := trimmed(cells_of(text, separator, f"{source.name}, line {number}")):
+            yield number, cells
 
 
 def _layout(name: str, rows: list[list[str]], column: str | None) -> tuple[int, int, int, int]:
@@ -49,13 +51,20 @@ def _layout(name: str, rows: list[list[str]], column: str | None) -> tuple[int, 
     width = max(widths, key=lambda size: (widths[size], size))
     margin = next(n for n in range(width) if any(row[n:] and row[n] for row in rows))
     if column is None and width - margin == 2:
-        swapped = any(row[margin + 1 :] in (["id"], ["ID"], ["Id"]) for row in rows[:5])
+        top = [row for row in rows if len(row) == width][:1]
+        swapped = any("".join(row[margin + 1 :]).casefold() in _ID_NAMES for row in top)
         return 0, width, margin + swapped, margin + (not swapped)
     for number, row in enumerate(rows):
         names = [""] * (width - len(row)) + row if len(row) == width - 1 else row  # R's row names
         names = [cell.lstrip("# ").casefold() for cell in names]
         if column is not None and column.casefold() in names:
-            ids = names.index("id") if "id" in names else margin
+            others = [at for at in range(margin, len(names)) if names[at] != column.casefold()]
+            named = (
+                names.index(name)
+                for name in _ID_NAMES
+                if name in names and name != column.casefold()
+            )
+            ids = next(named, others[0] if others else margin)
             return number + 1, max(width, len(names)), ids, names.index(column.casefold())
     header = ", ".join(next(row for row in rows if len(row) >= width - 1)[margin:])
     problem = f"has no column {column}" if column else f"has {width - margin} columns"

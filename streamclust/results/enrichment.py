@@ -63,8 +63,9 @@ class Enricher:
         falling = self._resorted(self._tested(self._counted(pairs)), ["unlikeliness"])
         rows = self._resorted(self._corrected(falling), ["cluster", "p", "category"])
         names = [name.translate(ONE_CELL).encode() for name in self.annotations.categories]
+        first = next(rows)  # any error comes before any output
         yield tsv.header_row(COLUMNS)
-        for some in rows:
+        for some in chain([first], rows):
             for piece in some.pieces(tsv.ROWS_AT_ONCE):
                 cluster, category, count, size, p, q = (
                     piece.fields[n] for n in ("cluster", "category", "count", "size", "p", "q")

@@ -74,7 +74,8 @@ def input_lines(stats: Mapping[str, Any]) -> list[str]:
     if not (read := stats.get("input")):
         return []
     ids = f"IDs from {read['id_column']}" if read["id_column"] else "rows numbered from 0"
-    lines = [f"read {counted(read['columns'], 'value column')}, {ids}"]
+    columns = counted(read["columns"], "value column") + " with no header" * (not read["named"])
+    lines = [f"read {columns}, {ids}"]
     lines[0] += f"; {counted(read['filled'], 'missing value')} filled" * bool(read["filled"])
     if aside := read["set_aside"]:
         more = read["set_aside_count"] - len(aside)
@@ -91,12 +92,14 @@ def _kmeans_lines(parameters: Mapping[str, Any], stats: Mapping[str, Any]) -> li
     [clusters], lines = stats["clusters"], []
     if stats["tried"]:
         rows = [(t["k"], f"{t['twcv']:.8g}", f"{t['silhouette']:.3f}") for t in stats["tried"]]
-        lines += [*aligned([("K", "TWCV", "silhouette"), *rows], 0), f"kept K = {stats['k']}"]
+        lines += [*aligned([("K", "TWCV", "silhouette"), *rows], 0), f"kept K = {clusters}"]
     lines.append(
         f"{parameters['method']}: {counted(clusters, 'cluster')}, TWCV {stats['twcv']:.8g}"
     )
     if clusters < stats["k"]:
-        lines.append(f"{stats['k']:,} were asked for, but only {clusters:,} rows are distinct")
+        lines.append(
+            f"{stats['k']:,} were asked for, but there are only {counted(clusters, 'distinct row')}"
+        )
     return lines
 
 
@@ -148,7 +151,7 @@ def classification_summary(stats: Mapping[str, Any], rejections: str) -> str:
     if stats.get("without_label"):
         lines.append(f"{stats['without_label']:,} got no label: their nearest record has none")
         if stats["without_label"] == stats["records"]:
-            lines[-1] += "; does --labels hold the first words of the training records' headers?"
+            lines[-1] += "; does --labels hold the training records' IDs?"
     if "accuracy" in stats:
         lines += _accuracy_lines(stats)
     return "\n".join([*lines, resources_line(stats), "", *io_table(stats["io"])])

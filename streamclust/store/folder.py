@@ -1,7 +1,6 @@
 """A folder of parts, in one format."""
 
 import secrets
-import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -22,8 +21,11 @@ from streamclust.store.part_writer import PartWriter
 
 
 def remove_path(path: Path) -> None:
+    """Unlike rmtree it needs just one descriptor, which may be all that is left."""
     if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
+        for child in list(path.iterdir()):
+            remove_path(child)
+        path.rmdir()
     else:
         path.unlink(missing_ok=True)
 

@@ -154,6 +154,8 @@ class Claim:
             self.tidy()
 
     def tidy(self) -> None:
+        if _replacement_is_ready(self.path):  # some of its parts may have been moved in
+            return
         for name in (MANIFEST, CLUSTERS):
             for draft in self.path.glob(f".{name}.*.tmp"):
                 draft.unlink()
@@ -169,7 +171,9 @@ class Claim:
 
 
 @contextmanager
-def claim_store(path: Path, inputs: Iterable[PathLike] = ()) -> Iterator[Claim]:
+def claim_store(
+    path: Path, inputs: Iterable[PathLike] = (), may_be_finished: bool = True
+) -> Iterator[Claim]:
     """Lock a store, an empty folder or a new one. If nothing gets committed, nothing is left."""
     owned = [own.resolve() for own in (*own_paths(path), path / _REPLACEMENT)]
     for source in inputs:
@@ -190,7 +194,7 @@ def claim_store(path: Path, inputs: Iterable[PathLike] = ()) -> Iterator[Claim]:
         raise StoreError(f"{path} is being written by another streamclust; wait for it") from None
     except OSError:
         # A finished store that is read-only can still be recognised, and nobody can write to it.
-        if os.access(path, os.W_OK) or not (path / MANIFEST).exists():
+        if not may_be_finished or os.access(path, os.W_OK) or not (path / MANIFEST).exists():
             raise
     try:
         _complete_replacement(path)
@@ -199,13 +203,11 @@ def claim_store(path: Path, inputs: Iterable[PathLike] = ()) -> Iterator[Claim]:
             remove_path(path / _WORK)
             claim.tidy()
         yield claim
-        if _complete_replacement(path):
-            claim.tidy()
+        _complete_replacement(path)
     finally:
-        with suppress(OSError):
+        with suppress(OSError, StoreError):  # again, now that the command's files are closed
             remove_path(path / _WORK)
-        with suppress(OSError):  # it holds work to resume, or was never made
-            (path / _REPLACEMENT).rmdir()
+            Claim(path).tidy()
         if not (path / MANIFEST).exists():
             (path / _LOCK).unlink(missing_ok=True)
             if is_new:

@@ -85,7 +85,7 @@ def test_more_clusters_than_distinct_rows(method):
     rows = np.tile([[0.0, 1], [-0.0, 1], [2, 2], [3, 0]], (5, 1))
     result = streamclust.kmeans(rows, k=5, method=method)
     assert (result.labels.tolist(), result.twcv) == ([0, 0, 1, 2] * 5, 0)
-    assert "5 were asked for, but only 3 rows are distinct" in result.summary()
+    assert "5 were asked for, but there are only 3 distinct rows" in result.summary()
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -156,3 +156,10 @@ def test_centres_of_a_leader_store_are_its_leaders(tmp_path):
 def test_bad_usage(options, message, families, tmp_path):
     with pytest.raises(streamclust.UsageError, match=message):
         streamclust.cluster(families, tmp_path / "s", **options)
+
+
+def test_queries_are_read_as_the_store_s_input_was(tmp_path):
+    np.savetxt(path := tmp_path / "in", [[9, 1, -999, 3], [9, 4, 5, 6], [9, 1, 2, 2]])
+    store = streamclust.cluster(path, tmp_path / "s", distance=0, columns="2-4", na_values="-999")
+    streamclust.classify(store, path, tmp_path / "out")
+    assert [row["distance"] for row in rows_of(tmp_path / "out")] == ["0.0"] * 3

@@ -112,6 +112,21 @@ def test_open_arrays(tmp_path):
     ]
 
 
+def test_a_masked_value_is_missing():
+    assert read(np.ma.masked_equal([[1, -999, 3], [4, 5, 6]], -999)).values[0, 1] == 2
+
+
+def test_a_categorical_index_after_a_user_block(tmp_path):
+    with h5py.File(tmp_path / "in", "w", userblock_size=512) as file:
+        for name, values in {
+            "X": np.eye(3),
+            "obs/_index/codes": [1, 0, 1],
+            "obs/_index/categories": ["a", "b"],
+        }.items():
+            put(file, name, values)
+    assert read(tmp_path / "in").ids == ["b", "a", "b"]
+
+
 def test_another_dataset(tmp_path):
     path, _ = write("csc", tmp_path / "in")
     found = read(path, dataset="obsm/X_pca")
@@ -125,6 +140,8 @@ def test_another_dataset(tmp_path):
     [
         ("coordinate pattern symmetric", "2 2 2\n1 1\n2 1\n", [[1, 1], [1, 0]]),
         ("coordinate integer general", "1 2 2\n1 2 3\n1 2 4\n", [[0, 7]]),
+        ("array real symmetric", "2 2\n1\n2\n3\n", [[1, 2], [2, 3]]),
+        ("array real skew-symmetric", "2 2\n2\n", [[0, -2], [2, 0]]),
         ("array real general", "2 2\n1\n2\n3\n4\n", [[1, 3], [2, 4]]),
     ],
 )

@@ -54,7 +54,7 @@ def annotation_text(form, sets):
     if form == "sgd":
         return "".join(f"Y{g}\t{g}\tS000000001\tP\t{n[:-7]}\tGO:1\tORF\n" for g, n in pairs)
     if form == "wide":
-        return "gene,source,term\n" + "".join(f'{gene},x,"{name}"\n' for gene, name in pairs)
+        return ",term,gene\n0,NA,1\n" + "".join(f'0,"{name}",{gene}\n' for gene, name in pairs)
     return "".join(f"{gene}\t{name}\n" for gene, name in pairs)
 
 

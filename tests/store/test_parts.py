@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+from contextlib import nullcontext
 
 import h5py
 import numpy as np
@@ -104,6 +105,75 @@ def test_a_damaged_part_is_an_error_that_names_it(damage, families_store, tmp_pa
     with pytest.raises(streamclust.StoreError, match=f"cannot read the part {part}"):
         streamclust.open(store).export(tmp_path / "out.fa", format="fasta", records="all")
     assert [path.name for path in tmp_path.iterdir()] == ["copy"]
+
+
+def zero_a_chunk(part, _):
+    with h5py.File(part) as file:
+        chunk = file["header"].id.get_chunk_info(0)
+    with part.open("r+b") as file:
+        file.seek(chunk.byte_offset)
+        file.write(bytes(chunk.size))
+
+
+def rewrite_a_value(part, _):
+    with h5py.File(part, "r+") if part.is_file() else nullcontext(zarr.open_group(part)) as root:
+        root["data"][3] = ord("W") if root["data"][3] != ord("W") else ord("A")
+
+
+def swap_in_a_twin(part, other):
+    """The same records and sizes, under other scores."""
+    shutil.rmtree(part) if part.is_dir() else part.unlink()
+    other.rename(part)
+
+
+def drop_metadata(part, _):
+    (part / "header" / "zarr.json").unlink()
+
+
+@pytest.mark.parametrize(
+    ("suffix", "damage", "seen_by_a_lookup"),
+    [
+        ("h5", zero_a_chunk, True),
+        ("h5", swap_in_a_twin, True),
+        ("h5", rewrite_a_value, False),
+        ("zarr", swap_in_a_twin, True),
+        ("zarr", drop_metadata, True),
+        ("zarr", rewrite_a_value, False),
+    ],
+)
+def test_damage_that_chunk_checksums_miss(suffix, damage, seen_by_a_lookup, families, tmp_path):
+    store, twin = (
+        streamclust.cluster(
+            families, tmp_path / f"{n}.{suffix}", score=90, gap_open=n, block_size=512
+        )
+        for n in (12, 14)
+    )
+    name = f"level-1/run-00000.{suffix}"
+    damage(store.path / name, twin.path / name)
+    uses = [
+        lambda: streamclust.verify(store),
+        lambda: streamclust.classify(store, families, tmp_path / "out"),
+    ]
+    for use in uses + [lambda: list(store.members(0))] * seen_by_a_lookup:
+        with pytest.raises(
+            streamclust.StoreError, match=f"cannot read the part {store.path / name}"
+        ):
+            use()
+
+
+def test_verify_reads_every_byte_of_every_array(families, tmp_path):
+    store = streamclust.cluster(families, tmp_path / "s.zarr", identity=0.6, block_size=512)
+    for chunk in store.path.rglob("c.0*"):
+        sound = chunk.read_bytes()
+        chunk.write_bytes(bytes([sound[0] ^ 1]) + sound[1:])
+        with pytest.raises(streamclust.StoreError, match=chunk.parents[1].name):
+            streamclust.verify(store)
+        chunk.write_bytes(sound)
+
+
+def test_rows_of_real_zeros_are_no_damage(tmp_path):
+    store = streamclust.cluster(np.repeat([0, 5], 900), tmp_path / "s", distance=1, block_size=512)
+    assert len(list(store.members(0))) == 900
 
 
 def test_a_newer_format_is_refused(families_store, tmp_path):

@@ -5,6 +5,7 @@ import itertools
 import re
 import resource
 import shutil
+import sys
 
 import filelock
 import numpy as np
@@ -12,9 +13,12 @@ import pytest
 
 import streamclust
 from streamclust import StoreError
+from streamclust.genetic.history import History
 from streamclust.leaders.leader_pass import LeaderPass
-from tests.commands import refusal, run
-from tests.samples import contents, io_line, table_of, write_fasta
+from streamclust.store.manifest import read_manifest
+from tests.commands import measure, refusal, run
+from tests.plain_rows import blobs
+from tests.samples import ROOT, contents, io_line, table_of, write_fasta
 
 
 @pytest.fixture
@@ -149,3 +153,62 @@ def test_a_seeded_run_resumes(fatal, stop_at_batch, families, tmp_path):
         streamclust.cluster([families] * 2, tmp_path / "s", **options)
     assert streamclust.cluster(families, tmp_path / "s", buffer="3K", **options).stats["resumed"]
     assert table_of(tmp_path / "s") == expected
+
+
+def test_a_slow_batch_commits_without_ending_its_run(
+    families, families_table, stop_at_batch, monkeypatch, tmp_path
+):
+    monkeypatch.setattr("streamclust.leaders.placers.MOST_SECONDS", 0.001)
+    options = {"score": [90, 230], "engine": "vector"}
+    whole = streamclust.cluster(families, tmp_path / "whole", **options)
+    assert (whole.stats["io"]["case"], len(list(whole.path.glob("level-*/*")))) == (1, 1)
+    assert io_line(whole.stats, "checkpoints", "slow")[1] > 0
+    stop_at_batch(2)
+    with pytest.raises(KeyboardInterrupt):
+        streamclust.cluster(families, tmp_path / "s", **options)
+    assert 0 < read_manifest(tmp_path / "s").levels[0].records < 600
+    assert streamclust.cluster(families, tmp_path / "s", **options).stats["resumed"]
+    assert table_of(tmp_path / "s") == table_of(whole.path) == families_table
+
+
+@pytest.mark.parametrize("method", ["memetic", "igka", "lloyd", "som"])
+def test_kmeans_goes_on_from_its_last_generation(method, eager_commits, monkeypatch, tmp_path):
+    rows, options = blobs(300, 4, spread=1), {"k": [3, 9], "method": method, "generations": 5}
+    added, add = [], History.add
+
+    def failing(self, *arguments):
+        added.append(arguments[0])
+        if len(added) == fatal:
+            raise KeyboardInterrupt
+        add(self, *arguments)
+
+    fatal = None
+    streamclust.kmeans(rows, **options)  # so that its rehearsal is not counted
+    monkeypatch.setattr(History, "add", failing)
+    whole = streamclust.kmeans(rows, tmp_path / "whole", **options)
+    expected, fatal = added.copy(), len(added) - 2
+    added.clear()
+    with pytest.raises(KeyboardInterrupt):
+        streamclust.kmeans(rows, tmp_path / "s", **options)
+    with pytest.raises(StoreError, match="other records"):
+        streamclust.kmeans(rows[1:], tmp_path / "s", **options)
+    with pytest.raises(StoreError, match="made with --seed 0"):
+        streamclust.kmeans(rows, tmp_path / "s", seed=1, **options)
+    resumed = streamclust.kmeans(rows, tmp_path / "s", buffer="2K", **options)
+    assert added == expected[:fatal] + expected[fatal - 1 :]
+    assert (table_of(tmp_path / "s"), resumed.stats["tried"]) == (
+        table_of(tmp_path / "whole"),
+        whole.stats["tried"],
+    )
+
+
+@pytest.mark.parametrize("campaign", ["kills 25", "failures 80"])
+def test_a_share_of_the_campaigns(campaign):
+    done = measure([sys.executable, "-m", "tests.campaign", *campaign.split()], cwd=ROOT)
+    assert done.code == 0, done.err
+    assert int(done.out.splitlines()[-1].split()[0]) >= 25
+
+
+def test_a_store_never_takes_the_place_of_its_input(store):
+    with pytest.raises(streamclust.UsageError, match="would overwrite the input"):
+        streamclust.kmeans(store / "clusters.tsv", store, k=2, columns="score_1", force=True)

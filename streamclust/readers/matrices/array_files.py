@@ -22,6 +22,13 @@ from streamclust.store.runs import SCRATCH
 NPY_MAGIC, HDF5_MAGIC = b"\x93NUMPY", b"\x89HDF\r\n\x1a\n"
 
 
+def is_binary(head: bytes) -> bool:
+    """HDF5 may follow a block of its writer's own, as MATLAB's does."""
+    return head.startswith(NPY_MAGIC) or any(
+        head.startswith(HDF5_MAGIC, at) for at in (0, 512, 1024, 2048, 4096)
+    )
+
+
 @contextmanager
 def blaming_damage(name: str) -> Iterator[None]:
     try:

@@ -144,9 +144,10 @@ class _Reader:
         for first in range(0, self._count, self._slab_rows):
             key = (slice(first, min(first + self._slab_rows, self._count)), slice(None))
             with blaming_damage(self._name):
-                slab = np.asarray(
-                    array[(key[::-1] if self._stored.flipped else key)[: len(array.shape)]]
-                )
+                slab = array[(key[::-1] if self._stored.flipped else key)[: len(array.shape)]]
+            if np.ma.is_masked(slab):
+                slab = slab.astype(self.dtype).filled(np.nan)
+            slab = np.asarray(slab)
             slab = slab.reshape(len(slab), -1)
             slab = slab.T if self._stored.flipped else slab
             for start in range(0, len(slab), step):

@@ -38,12 +38,15 @@ class Cleaned(NamedTuple):
     filled: int
 
 
-def clean(data: Ragged, width: int, transforms: Transforms, metric: str) -> Cleaned:
+def clean(
+    data: Ragged, width: int, transforms: Transforms, metric: str, rejected: dict[int, str]
+) -> Cleaned:
+    """`rejected` has the rows that are known to be, with the reasons."""
     is_sound = bool(abs(data.values).max() <= np.float64(LARGEST_VALUE))  # not so if one is NaN
     if is_sound and not transforms.change_values and metric == "euclidean":
-        return Cleaned(data, {}, 0)
+        return Cleaned(data, rejected, 0)
     with np.errstate(all="ignore"):  # only rejected rows can give NaN
-        cleaner = _Cleaner(Cells(data, width))
+        cleaner = _Cleaner(Cells(data, width), rejected)
         filled = 0 if is_sound else cleaner.fill_missing(transforms.missing)
         cleaner.transform(transforms, metric)
         dtype = np.float64 if transforms.change_values else data.values.dtype
@@ -51,9 +54,10 @@ def clean(data: Ragged, width: int, transforms: Transforms, metric: str) -> Clea
 
 
 class _Cleaner:
-    def __init__(self, cells: Cells) -> None:
-        self.cells, self.reasons = cells, dict[int, str]()
+    def __init__(self, cells: Cells, rejected: dict[int, str]) -> None:
+        self.cells, self.reasons = cells, rejected
         self._kept = np.ones(len(cells.sparse), bool)
+        self._kept[list(rejected)] = False
 
     def _reject(self, rows: Array, reason: str) -> None:
         self.reasons |= dict.fromkeys(np.flatnonzero(rows & self._kept).tolist(), reason)

@@ -5,6 +5,8 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
+import numpy as np
+
 from streamclust.errors import InputError, UsageError
 from streamclust.readers.matrices.arrays import Stored, dense, texts
 
@@ -20,12 +22,16 @@ def _is_sparse(node: Any) -> bool:
     return not is_array(node) and all(name in node for name in _SPARSE)
 
 
+def _is_matrix(node: Any, vectors: bool) -> bool:
+    if not is_array(node):
+        return _is_sparse(node)
+    return node.dtype.kind in "biuf" and 2 - vectors <= len(node.shape or ()) <= 2
+
+
 def _matrices(group: Any, prefix: str = "", depth: int = 3) -> Iterator[str]:
     for name in sorted(group.keys()):
         node = group[name]
-        if _is_sparse(node) or (
-            is_array(node) and len(node.shape or ()) == 2 and node.dtype.kind in "biuf"
-        ):
+        if _is_matrix(node, vectors=False):
             yield prefix + name
         elif depth and not is_array(node):
             yield from _matrices(node, f"{prefix}{name}/", depth - 1)
@@ -37,7 +43,7 @@ def _choose(root: Any, dataset: str | None, name: str) -> str:
     if (
         dataset is not None
         and dataset in root
-        and (is_array(root[dataset]) or _is_sparse(root[dataset]))
+        and _is_matrix(root[dataset], vectors="obs" not in root)
     ):
         return dataset.strip("/")
     found = list(islice(_matrices(root), 20))
@@ -60,6 +66,28 @@ class _Field:
         return self._records[rows][self._field]
 
 
+class _Coded:
+    """A categorical column."""
+
+    def __init__(self, group: Any) -> None:
+        self._codes, self._categories = group["codes"], _values(group["categories"])
+        self.shape, self.dtype, self.nbytes = (
+            self._codes.shape,
+            np.dtype(object),
+            self._codes.nbytes,
+        )
+
+    def __getitem__(self, rows: slice) -> Any:
+        used, places = np.unique(self._codes[rows], return_inverse=True)
+        return np.array(texts(self._categories[used.tolist()]), object)[places]
+
+
+def _values(column: Any) -> Any:
+    if column is None or is_array(column):
+        return column
+    return _Coded(column) if "codes" in column else column["values"]
+
+
 def _index(root: Any, table: str) -> Any:
     """The row names of one of AnnData's tables."""
     if table not in root:
@@ -67,8 +95,7 @@ def _index(root: Any, table: str) -> Any:
     node = root[table]
     if is_array(node):
         return _Field(node, node.dtype.names[0]) if node.dtype.names else None
-    index = node.get(texts(node.attrs.get("_index", "_index"))[0])
-    return index if index is None or is_array(index) else index.get("values")
+    return _values(node.get(texts(node.attrs.get("_index", "_index"))[0]))
 
 
 def _anndata_names(root: Any, dataset: str) -> tuple[Any, Any]:
@@ -92,8 +119,8 @@ def find_matrix(root: Any, dataset: str | None, name: str) -> tuple[Stored, list
     """With cells as rows; and the kind of each column, where 10x gives it."""
     if is_array(root):
         return dense(root, name), []
-    dataset = _choose(root, dataset, name)
-    node = root[dataset]
+    dataset = "" if _is_sparse(root) else _choose(root, dataset, name)
+    node = root[dataset] if dataset else root
     if is_array(node):
         stored = dense(node, name)
     elif not _is_sparse(node):

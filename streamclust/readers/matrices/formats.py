@@ -10,6 +10,7 @@ from streamclust.readers.matrices import array_files, market
 from streamclust.readers.matrices.arrays import read_stored
 from streamclust.readers.matrices.containers import find_matrix
 from streamclust.readers.matrices.matrix import Matrix, Reading, find_columns
+from streamclust.readers.matrices.objects import in_memory
 from streamclust.readers.matrices.tables import read_table
 from streamclust.readers.matrices.transposing import transposed
 from streamclust.readers.source import Source
@@ -43,17 +44,14 @@ def open_matrix(origin: Origin, reading: Reading) -> Matrix:
     for magic, kind in _NOT_READ.items():
         if head.startswith(magic):
             raise InputError(f"{name} looks like {kind}")
-    for magic in (array_files.NPY_MAGIC, array_files.HDF5_MAGIC):
-        if head.startswith(magic):
-            file, line = array_files.seekable(origin, magic, reading)
-            with array_files.blaming_damage(name):
-                is_npy = magic == array_files.NPY_MAGIC
-                root = (
-                    array_files.NpyArray(file, name)
-                    if is_npy
-                    else array_files.open_hdf5(file, reading)
-                )
-            return _from_container(root, name, reading, line)
+    if array_files.is_binary(head):
+        file, line = array_files.seekable(origin, head[:8], reading)
+        with array_files.blaming_damage(name):
+            is_npy = head.startswith(array_files.NPY_MAGIC)
+            root = (
+                array_files.NpyArray(file, name) if is_npy else array_files.open_hdf5(file, reading)
+            )
+        return _from_container(root, name, reading, line)
     if head.removeprefix(codecs.BOM_UTF8).lower().startswith(market.MAGIC):
         return _arranged(market.read_market(origin, reading), reading)
     matrix = read_table(origin, reading)
@@ -73,7 +71,11 @@ def _from_folder(folder: Path, reading: Reading) -> Matrix:
 def _from_container(root: Any, name: str, reading: Reading, line: Line | None) -> Matrix:
     layout = reading.layout
     with array_files.blaming_damage(name):
-        stored, kinds = find_matrix(root, layout.dataset, name)
+        stored, kinds = (
+            (found, [])
+            if (found := in_memory(root, layout.dataset, name))
+            else find_matrix(root, layout.dataset, name)
+        )
         if layout.transpose and not layout.columns and len(set(kinds)) < 2:
             stored, kinds = stored.flip(), []
             reading = replace(reading, layout=replace(layout, transpose=False))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from streamclust.batch import Array
+from streamclust.batch import Array, offsets_of
 from streamclust.errors import InputError
 from streamclust.packing import Entries
 from streamclust.readers.matrices.matrix import PIECE_ROWS, Matrix, Reading
@@ -71,13 +71,8 @@ def read_market(source: Source, reading: Reading) -> Matrix:
     banner = next(lines)[1].lower().split()
     lines = (item for item in lines if item[1].strip() and not item[1].startswith("%"))
     number, text = next(lines, (2, ""))
-    sizes = [int(word) if word.isdigit() else -1 for word in text.split()]
-    if (
-        len(banner) != 5
-        or banner[3] == "complex"
-        or banner[4] not in _MIRRORS
-        or banner[2:5:2] in (["array", "symmetric"], ["array", "skew-symmetric"])
-    ):
+    sizes = [int(word) if word.isdecimal() and len(word) < 13 else -1 for word in text.split()]
+    if len(banner) != 5 or banner[3] == "complex" or banner[4] not in _MIRRORS:
         raise InputError(
             f"{name} is a kind of Matrix Market file that is not read: {' '.join(banner[1:])}"
         )
@@ -119,11 +114,16 @@ def _table(name: str, stretch: list[tuple[int, str]], width: int) -> Array:
 
 def _entries(name: str, lines: Lines, sizes: list[int], banner: list[str]) -> Iterator[Entries]:
     is_array, mirror, count = len(sizes) == 2, _MIRRORS[banner[4]], 0
+    # An array comes column by column, from the diagonal down if it is mirrored.
+    heights = sizes[0] - (np.arange(sizes[1] * is_array) + (mirror < 0)) * abs(mirror)
+    starts = offsets_of(heights)
     while stretch := list(islice(lines, PIECE_ROWS)):
         table = _table(name, stretch, 1 if is_array else 2 + (banner[3] != "pattern"))
         if is_array:
+            cells = count + np.arange(len(table))
+            columns = starts.searchsorted(cells, "right") - 1
             places = np.column_stack(
-                np.divmod(count + np.arange(len(table)), max(sizes[0], 1))[::-1]
+                [sizes[0] - (starts[np.minimum(columns + 1, sizes[1])] - cells), columns]
             )
         else:
             places = table[:, :2] - 1
@@ -139,5 +139,5 @@ def _entries(name: str, lines: Lines, sizes: list[int], banner: list[str]) -> It
         if mirror:
             off = rows != columns
             yield Entries(columns[off], rows[off], mirror * values[off])
-    if count != (promised := sizes[0] * sizes[1] if is_array else sizes[2]):
+    if count != (promised := starts[-1] if is_array else sizes[2]):
         raise InputError(f"{name} has {count:,} entries, but says that it has {promised:,}")

@@ -80,6 +80,7 @@ class Matrix:
     memory: int = 0  # beside its pieces
     id_column: str | None = None
     set_aside: list[str] = field(default_factory=list)
+    is_table: bool = False  # whose rows are lines
 
     @property
     def columns(self) -> Columns:
@@ -106,14 +107,15 @@ class Matrix:
         if expected.named and self.column_names is not None:
             places = {key: place for place, key in enumerate(_in_turn(self.column_names))}
             if absent := [key[0] for key in _in_turn(expected.names) if key not in places]:
-                more = f" (nor {len(absent) - 1:,} more)" if absent[1:] else ""
+                more = " a second time" * (absent[0] in self.column_names)
+                more += f" (nor {len(absent) - 1:,} more)" if absent[1:] else ""
                 raise InputError(f"{self.name} has no column {absent[0]}{more}")
             return self.taking([places[key] for key in _in_turn(expected.names)])
         if not expected.named and self.width == expected.of_file:
             return self.taking([int(name) - 1 for name in expected.names])
         if self.width != len(expected):
             raise InputError(
-                f"{self.name} has {self.width:,} value columns where {len(expected):,} are "
+                f"{self.name} has a width of {self.width:,} where {len(expected):,} is "
                 "expected, and no names to match them by"
             )
         return self

@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from copy import copy
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from streamclust.packing import Entries, take_columns, unpack
 from streamclust.readers.matrices.cleaning import BadCellError, Transforms, clean
 from streamclust.readers.matrices.formats import Origin, open_matrix
 from streamclust.readers.matrices.matrix import LINE, Columns, Matrix, Reading, headers_of
+from streamclust.readers.matrices.vocabulary import SUMMARY_ROW
 from streamclust.readers.records import Parsed, Records, Rejection, nothing_usable
 from streamclust.readers.source import Source
 from streamclust.runtime.accountant import Line
@@ -27,7 +29,7 @@ _MOST_NAMED = 20  # of the columns set aside
 
 
 def name_of(origin: Origin) -> str:
-    return origin.name if not hasattr(origin, "parts") else str(origin)
+    return str(origin) if isinstance(origin, Path) else origin.name
 
 
 class Rows(Records):
@@ -69,23 +71,21 @@ class Rows(Records):
                     )
                 before = self._seen
                 for piece in matrix.pieces:
-                    yield self._numbered(piece).with_fields(input=np.full(len(piece), number))
+                    piece = self._numbered(piece, matrix.id_column is not None)
+                    yield piece.with_fields(input=np.full(len(piece), number))
                 if self._seen == before:
                     raise InputError(f"{matrix.name} has no rows")
 
-    def _numbered(self, piece: Batch) -> Batch:
-        """A row with no ID gets its number, from 0."""
+    def _numbered(self, piece: Batch, has_ids: bool) -> Batch:
+        """Rows with no IDs get their numbers, from 0."""
         first, self._seen = self._reading.rows_before + self._seen, self._seen + len(piece)
         numbers = range(first, first + len(piece))
-        blank, data = piece.ragged["header"].lengths == 1, piece.ragged["data"]
+        data = piece.ragged["data"]
         piece = piece.with_ragged(
             data=Ragged(data.values.astype(self.dtype, copy=False), data.offsets)
         )
-        if blank.all():
+        if not has_ids:
             return piece.with_ragged(header=headers_of(list(map(str, numbers))))
-        if blank.any():
-            ids = [name.decode() or str(n) for name, n in zip(piece.ids(), numbers, strict=True)]
-            return piece.with_ragged(header=headers_of(ids))
         return piece
 
     def _without_empty_columns(self, pieces: Iterator[Batch]) -> Iterator[Batch]:
@@ -132,12 +132,15 @@ class Rows(Records):
         inputs, lines = piece.fields[_INPUT], piece.fields[LINE]
         try:
             data, reasons, filled = clean(
-                piece.ragged["data"], len(self.columns), self.transforms, self._metric
+                piece.ragged["data"],
+                len(self.columns),
+                self.transforms,
+                self._metric,
+                _misnamed(piece),
             )
         except BadCellError as error:
-            is_text = self._first.dtype == np.float64 and self._first.rows is None
             place = f"{self.names[inputs[error.row]]}, "
-            place += f"{'line' if is_text else 'row'} {lines[error.row]}"
+            place += f"{'line' if self._first.is_table else 'row'} {lines[error.row]}"
             place += f" ({piece.ids()[error.row].decode()})"
             place += "" if error.column is None else f", column {self.columns.names[error.column]}"
             raise InputError(f"{place}: {error}") from None
@@ -190,6 +193,7 @@ class Rows(Records):
         return {
             "input": {
                 "columns": len(self.columns),
+                "named": self.columns.named,
                 "id_column": self._first.id_column,
                 "set_aside": list(self._set_aside)[:_MOST_NAMED],
                 "set_aside_count": len(self._set_aside),
@@ -199,6 +203,15 @@ class Rows(Records):
                 else self._by_means,
             }
         }
+
+
+def _misnamed(piece: Batch) -> dict[int, str]:
+    """The rows to reject for their IDs, with the reasons."""
+    headers = piece.ragged["header"]
+    reasons = dict.fromkeys(np.flatnonzero(headers.lengths == 1).tolist(), "it has no ID")
+    for found in SUMMARY_ROW.finditer(headers.values.tobytes()):
+        reasons[int(headers.offsets.searchsorted(found.start()))] = "it is a total or a counter"
+    return reasons
 
 
 def _empty_columns(piece: Batch, width: int) -> Array:

@@ -101,6 +101,7 @@ def transposed(matrix: Matrix, reading: Reading) -> Matrix:
         column_names=names if any(names) else None,
         pieces=gathered_rows(fragments, shape, matrix.dtype, lambda a, b: ids and ids[a:b]),
         rows=matrix.width,
+        is_table=False,
         memory=matrix.memory + gathering_memory(reading),
         id_column="the header" if ids else None,
     )
