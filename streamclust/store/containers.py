@@ -4,9 +4,16 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple, Protocol, cast
 
+import google_crc32c
+import numpy as np
+
 from streamclust.batch import Array
 
 FORMATS = ("hdf5", "zarr")
+
+
+def checksum(before: int, rows: Array) -> int:
+    return int(google_crc32c.extend(before, np.ascontiguousarray(rows)))
 
 
 class Shape(NamedTuple):
@@ -22,8 +29,8 @@ class ContainerWriter(Protocol):
     def append(self, name: str, rows: Array, chunk: int) -> None:
         """Add whole chunks. Only an array's last call may bring a partial one."""
 
-    def finish(self, columns: list[str], stamp: str) -> int:
-        """Complete the part, and return how many bytes its metadata took."""
+    def finish(self, columns: list[str], stamp: str) -> tuple[int, dict[str, int]]:
+        """Complete the part. Returns the bytes of its metadata, and a guide for its reader."""
 
     def close(self) -> None: ...
 
@@ -42,7 +49,7 @@ class Container(Protocol):
 
     def create(self, path: Path) -> ContainerWriter: ...
 
-    def open(self, path: Path) -> ContainerReader: ...
+    def open(self, path: Path, guide: dict[str, int], /) -> ContainerReader: ...
 
 
 def load_container(store_format: str) -> Container:

@@ -30,6 +30,11 @@ def remove_path(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_ino, status.st_mtime_ns
+
+
 class PartFolder:
     def __init__(self, path: Path, store_format: str) -> None:
         self.path = path
@@ -61,20 +66,19 @@ class PartFolder:
             error.filename = error.filename or str(self.path / name)
             raise
         draft.rename(self.path / name)
+        self._stamped[name] = _identity(self.path / name)
         return part
 
     def _open(self, part: Part) -> ContainerReader:
         path = self.path / part.name
-        status, container = path.stat(), self._container.open(path)
-        if part.checksums and self._stamped.get(part.name) != (
-            known := (status.st_ino, status.st_mtime_ns)
-        ):
+        identity, container = _identity(path), self._container.open(path, part.guide)
+        if self._stamped.get(part.name) != identity:
             with ExitStack() as failing:
                 failing.callback(container.close)
                 if container.stamp() != part.stamp:
                     raise OSError("it is not the one in the manifest")
                 failing.pop_all()
-            self._stamped[part.name] = known
+            self._stamped[part.name] = identity
         return container
 
     def _reader(self, part: Part, line: Line, ragged: Sequence[str] | None) -> closing[PartReader]:

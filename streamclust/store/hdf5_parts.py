@@ -1,4 +1,8 @@
-"""Parts as HDF5 files: chunked datasets with Fletcher-32 checksums."""
+"""Parts as HDF5 files: chunked datasets with Fletcher-32 checksums.
+
+HDF5 writes them. They are read directly, by a table of each chunk's place and CRC-32C, because HDF5
+is slow to open a file and to check a chunk, and passes one that has been zeroed.
+"""
 
 import errno
 import os
@@ -6,14 +10,18 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import h5py
+import numpy as np
 
 from streamclust.batch import Array
-from streamclust.runtime.sizes import blocks_in
-from streamclust.store.containers import Shape
+from streamclust.store.containers import Shape, checksum
 
 SUFFIX = ".h5"
+
+_TABLE, _SIZE = "chunks", "size"
+_ENTRY = np.dtype([("offset", "<i8"), ("crc32c", "<u4")])
 
 # The chunk cache would move blocks behind the accountant's back, and HDF5's locks fail on NFS.
 _ACCESS = {"rdcc_nbytes": 0, "locking": False}
@@ -30,13 +38,19 @@ def _system_errors() -> Iterator[None]:
         raise OSError(code, os.strerror(code)) from error
 
 
+def _offsets(dataset: h5py.Dataset) -> list[int]:
+    chunks: list[Any] = []
+    dataset.id.chunk_iter(chunks.append)
+    return [offset for _, offset in sorted((c.chunk_offset, c.byte_offset) for c in chunks)]
+
+
 class Writer:
     @_system_errors()
     def __init__(self, path: Path) -> None:
         self._path = path
         self._file = h5py.File(path, "w", libver=("v110", "v110"), **_ACCESS)
         self._datasets: dict[str, h5py.Dataset] = {}
-        self._chunk_bytes = 0
+        self._chunk_bytes, self._checksums = 0, dict[str, list[int]]()
 
     @_system_errors()
     def append(self, name: str, rows: Array, chunk: int) -> None:
@@ -54,13 +68,22 @@ class Writer:
         start = len(dataset)
         dataset.resize(start + len(rows), axis=0)
         dataset[start:] = rows
-        self._chunk_bytes += blocks_in(len(rows), chunk) * chunk * rows[:1].nbytes
+        sums = [checksum(0, rows[at : at + chunk]) for at in range(0, len(rows), chunk)]
+        self._checksums.setdefault(name, []).extend(sums)
+        self._chunk_bytes += len(sums) * chunk * rows[:1].nbytes
 
     @_system_errors()
-    def finish(self, columns: list[str], stamp: str) -> int:
+    def finish(self, columns: list[str], stamp: str) -> tuple[int, dict[str, int]]:
+        entries, firsts = list[tuple[int, int]](), dict[str, int]()
+        for name, dataset in self._datasets.items():
+            firsts[name] = len(entries)
+            entries += zip(_offsets(dataset), self._checksums[name], strict=True)
+        table = self._file.create_dataset(_TABLE, data=np.array(entries, _ENTRY)).id.get_offset()
         self._file.attrs.update(columns=columns, crc32c=stamp)
         self._file.close()
-        return self._path.stat().st_size - self._chunk_bytes
+        guide = {name: table + first * _ENTRY.itemsize for name, first in firsts.items()}
+        guide[_SIZE] = self._path.stat().st_size
+        return guide[_SIZE] - self._chunk_bytes, guide
 
     def close(self) -> None:
         with suppress(OSError, RuntimeError):  # only after a failure, which is the one to report
@@ -68,27 +91,33 @@ class Writer:
 
 
 class Reader:
-    def __init__(self, path: Path) -> None:
-        self._file = h5py.File(path, "r", **_ACCESS)
-        self._datasets: dict[str, h5py.Dataset] = {}
+    def __init__(self, path: Path, guide: dict[str, int]) -> None:
+        self._path, self._guide, self._file = path, guide, os.open(path, os.O_RDONLY)
 
     def stamp(self) -> str:
-        return str(self._file.attrs.get("crc32c"))
+        """HDF5 must be able to find its way too."""
+        if os.fstat(self._file).st_size != self._guide[_SIZE]:
+            raise OSError("it is truncated, or its size has changed")
+        with h5py.File(self._path, "r", **_ACCESS) as file:
+            for name in self._guide.keys() - {_SIZE}:
+                file[name].id.get_num_chunks()
+            return str(file.attrs["crc32c"])
 
     def read(self, name: str, shape: Shape, start: int, stop: int) -> Array:
-        if name not in self._datasets:
-            dataset = self._file.get(name)
-            if dataset is None or (dataset.shape, dataset.dtype) != (
-                (shape.rows, *shape.columns),
-                shape.dtype,
-            ):
-                raise OSError(f"its array {name} is not the one in the manifest")
-            self._datasets[name] = dataset
-        rows: Array = self._datasets[name][start:stop]
-        return rows
+        count = -(-(stop - start) // shape.chunk)
+        table = self._guide[name] + start // shape.chunk * _ENTRY.itemsize
+        entries = np.frombuffer(os.pread(self._file, count * _ENTRY.itemsize, table), _ENTRY)
+        chunks = np.empty((count, shape.chunk, *shape.columns), shape.dtype)
+        left = stop - start
+        for chunk, (offset, expected) in zip(chunks, entries.tolist(), strict=True):
+            size = os.preadv(self._file, [chunk.data], offset)
+            if size < chunk.nbytes or checksum(0, chunk[:left]) != expected:
+                raise OSError(f"a checksum of its array {name} is wrong")
+            left -= shape.chunk
+        return chunks.reshape(-1, *shape.columns)[: stop - start]
 
     def close(self) -> None:
-        self._file.close()
+        os.close(self._file)
 
 
 create, open = Writer, Reader

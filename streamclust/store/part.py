@@ -6,12 +6,10 @@ offsets in place of lengths, so that a record is found without reading the block
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
-import google_crc32c
 import numpy as np
 
-from streamclust.batch import Array
 from streamclust.runtime.accountant import Line
 from streamclust.runtime.sizes import blocks_in
 from streamclust.store.containers import Shape
@@ -21,10 +19,6 @@ INDEX, FENCES = "index", "fences"
 
 def rows_per_block(row_bytes: int, block_size: int) -> int:
     return max(block_size // row_bytes, 1)
-
-
-def checksum(before: int, rows: Array) -> int:
-    return int(google_crc32c.extend(before, np.ascontiguousarray(rows)))
 
 
 def line_for(array: str, line: Line) -> Line:
@@ -40,7 +34,8 @@ class Part:
     values: dict[str, int]  # per ragged column, the sum of its lengths
     longest: int  # the bytes of the largest record
     span: Sequence[int]  # the first and last value of the field that it is sorted by first
-    checksums: dict[str, int] = field(default_factory=dict)  # per array, the CRC-32C of its rows
+    checksums: dict[str, int]  # per array, the CRC-32C of its rows
+    guide: dict[str, int]  # what its format needs to read it
 
     @property
     def columns(self) -> list[str]:

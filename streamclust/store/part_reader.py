@@ -9,8 +9,8 @@ from streamclust.batch import RECORD_OVERHEAD, Array, Batch, Ragged, cut, group_
 from streamclust.errors import StoreError
 from streamclust.runtime.accountant import Line
 from streamclust.runtime.sizes import blocks_in
-from streamclust.store.containers import ContainerReader
-from streamclust.store.part import FENCES, INDEX, Part, checksum, line_for
+from streamclust.store.containers import ContainerReader, checksum
+from streamclust.store.part import FENCES, INDEX, Part, line_for
 
 
 def sortable(columns: Sequence[Array]) -> Array:
@@ -158,8 +158,7 @@ class PartReader:
         try:
             self._container = self._container or self._open_container()
             rows = self._container.read(name, shape, start, stop)
-            if self._part.checksums:
-                self._check(self._container, name, start, rows)
+            self._check(name, start, rows)
         except (OSError, RuntimeError, ValueError, KeyError) as error:
             self.close()
             if getattr(error, "errno", None) in (errno.EMFILE, errno.ENFILE):
@@ -170,22 +169,13 @@ class PartReader:
         line_for(name, self._line).count_read(blocks, blocks * shape.chunk * rows[:1].nbytes)
         return rows
 
-    def _check(self, container: ContainerReader, name: str, start: int, rows: Array) -> None:
-        """The whole array's checksum, when that has been read; chunks have their own as well.
-
-        Zeros pass Fletcher-32, so on meeting a chunk of them this reads the array to its end.
-        """
-        shape, (done, running) = self._shapes[name], self._summed.get(name, (0, 0))
+    def _check(self, name: str, start: int, rows: Array) -> None:
+        """Chunks have checksums of their own; this is the whole array's, if all of it is read."""
+        done, running = self._summed.get(name, (0, 0))
         if done == start:
-            done, running = start + len(rows), checksum(running, rows)
-        suspects = np.flatnonzero(~rows[:: shape.chunk].reshape(-1, rows[:1].size).any(axis=1))
-        if any(not rows[at * shape.chunk :][: shape.chunk].any() for at in suspects):
-            for first in range(done, shape.rows, 16 * shape.chunk):
-                done = min(first + 16 * shape.chunk, shape.rows)
-                running = checksum(running, container.read(name, shape, first, done))
-        if done == shape.rows and running != self._part.checksums[name]:
-            raise OSError(f"the checksum of its array {name} is wrong")
-        self._summed[name] = done, running
+            self._summed[name] = done, running = start + len(rows), checksum(running, rows)
+            if done == self._shapes[name].rows and running != self._part.checksums[name]:
+                raise OSError(f"the checksum of its array {name} is wrong")
 
     def close(self) -> None:
         if self._container:

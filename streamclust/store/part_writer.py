@@ -1,12 +1,14 @@
 """Writes a stream of records as one part, in whole blocks."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from streamclust.batch import Array, Batch
 from streamclust.runtime.accountant import Line
 from streamclust.runtime.sizes import blocks_in
-from streamclust.store.containers import ContainerWriter
-from streamclust.store.part import FENCES, INDEX, Part, checksum, line_for, rows_per_block
+from streamclust.store.containers import ContainerWriter, checksum
+from streamclust.store.part import FENCES, INDEX, Part, line_for, rows_per_block
 
 
 class _ArrayWriter:
@@ -78,8 +80,9 @@ class PartWriter:
         values = {column: self._arrays[column].rows for column in self._ragged}
         rows = self._arrays[INDEX].rows
         sums = {name: array.checksum for name, array in self._arrays.items()}
-        part = Part(name, rows, self._fields, self._ragged, values, self._longest, self._span, sums)
-        line_for(INDEX, self._line).count_written(
-            0, self._container.finish(part.columns, part.stamp)
+        part = Part(
+            name, rows, self._fields, self._ragged, values, self._longest, self._span, sums, {}
         )
-        return part
+        metadata, guide = self._container.finish(part.columns, part.stamp)
+        line_for(INDEX, self._line).count_written(0, metadata)
+        return replace(part, guide=guide)

@@ -42,7 +42,7 @@ class Writer:
             path.write_bytes(data + _checksum(data))
         self._shapes[name] = shape._replace(rows=shape.rows + len(rows))
 
-    def finish(self, columns: list[str], stamp: str) -> int:
+    def finish(self, columns: list[str], stamp: str) -> tuple[int, dict[str, int]]:
         group = zarr.create_group(
             self._path, attributes={"columns": columns, "crc32c": stamp}, zarr_format=3
         )
@@ -55,14 +55,15 @@ class Writer:
                 compressors=Crc32cCodec(),
                 chunk_key_encoding={"name": "default", "separator": "."},
             )
-        return sum((self._path / name / "zarr.json").stat().st_size for name in ("", *self._shapes))
+        files = (self._path / name / "zarr.json" for name in ("", *self._shapes))
+        return sum(file.stat().st_size for file in files), {}
 
     def close(self) -> None:
         pass
 
 
 class Reader:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, _: dict[str, int]) -> None:
         self._path = path
 
     def stamp(self) -> str:

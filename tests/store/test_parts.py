@@ -135,7 +135,7 @@ def drop_metadata(part, _):
     [
         ("h5", zero_a_chunk, True),
         ("h5", swap_in_a_twin, True),
-        ("h5", rewrite_a_value, False),
+        ("h5", rewrite_a_value, True),
         ("zarr", swap_in_a_twin, True),
         ("zarr", drop_metadata, True),
         ("zarr", rewrite_a_value, False),
