@@ -13,9 +13,13 @@ if TYPE_CHECKING:
     from streamclust.api.experiments import Experiment, experiment
     from streamclust.api.kmeans_result import KMeansResult
     from streamclust.api.partitioning import kmeans
+    from streamclust.api.reporting import report
     from streamclust.api.result import Clustering, open
     from streamclust.api.updating import update
     from streamclust.api.verification import Verification, verify
+    from streamclust.estimators import GeneticKMeans as GeneticKMeans
+    from streamclust.estimators import LeadersSubleaders as LeadersSubleaders
+    from streamclust.estimators import NearestPrototypeClassifier as NearestPrototypeClassifier
 
 __version__ = "0.1.0"
 __all__ = [
@@ -37,6 +41,7 @@ __all__ = [
     "kmeans",
     "nnc",
     "open",
+    "report",
     "thresholds",
     "update",
     "verify",
@@ -54,6 +59,7 @@ _HOMES = {
     "classify": "classification",
     "nnc": "classification",
     "cluster": "clustering",
+    "report": "reporting",
     "update": "updating",
     "kmeans": "partitioning",
     "KMeansResult": "kmeans_result",
@@ -62,9 +68,13 @@ _HOMES = {
     "Clustering": "result",
     "open": "result",
 }
+# These need an extra, so they stay out of __all__.
+_ESTIMATORS = ("GeneticKMeans", "LeadersSubleaders", "NearestPrototypeClassifier")
 
 
 def __getattr__(name: str) -> object:
+    if name in _ESTIMATORS:
+        return getattr(import_module("streamclust.estimators"), name)
     if name not in _HOMES:
         raise AttributeError(f"module 'streamclust' has no attribute {name!r}")
     return getattr(import_module(f"streamclust.api.{_HOMES[name]}"), name)

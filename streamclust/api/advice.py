@@ -102,7 +102,7 @@ def thresholds(
             )
         if len(drawn) < 3:
             raise InputError("choosing thresholds takes at least 3 records")
-        search, order = Search(measure, context), np.arange(len(drawn))
+        search, order = Search(comparer, context), np.arange(len(drawn))
         side = measure.prepare(drawn.ragged["data"], order, 0 * order)
         with context.progress.stage("comparing", lambda: len(order) ** 2):
             levels = advise(search, side, all_pairs(search, side), classes, records.count)

@@ -12,6 +12,7 @@ from streamclust.api.inputs import Input, input_of
 from streamclust.api.job import Job
 from streamclust.api.options import (
     DEFAULT_BLOCK_SIZE,
+    Distributing,
     Inputs,
     Labelling,
     Layout,
@@ -48,11 +49,11 @@ from streamclust.store.writer import open_finished, own_paths
 Training = StoredTraining | RawTraining
 
 
-class ClassifyOptions(Resources, Reading, Layout, Labelling, total=False):
+class ClassifyOptions(Resources, Distributing, Reading, Layout, Labelling, total=False):
     alphabet: str | None
 
 
-class NncOptions(Resources, Reading, Labelling, Matching, RowOptions, total=False):
+class NncOptions(Resources, Distributing, Reading, Labelling, Matching, RowOptions, total=False):
     pass
 
 
@@ -215,7 +216,7 @@ class _Testing(ExitStack):
         context = self.enter_context(running)
         self.scratch = self.enter_context(scratch_folder(self._output, store_format))
         self.rejections = self.enter_context(_rejections(self._output, self.scratch))
-        return Search(comparer.measure, context)
+        return Search(comparer, context)
 
     def run(
         self, method: str, training: Training, search: Search, threshold: float | None

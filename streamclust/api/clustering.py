@@ -101,7 +101,7 @@ def finish_store(
 
     `input_figures` is called once the input has been read, and before the last commit.
     """
-    manifest, search = store.manifest, Search(comparer.measure, context)
+    manifest, search = store.manifest, Search(comparer, context)
     first, parameters = manifest.levels[0], manifest.parameters
     resumed = first.records > first.old_records
     hierarchy = Hierarchy(

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from streamclust.api.options import Inputs, Matching, RowOptions, flags_of
 from streamclust.api.rows import RowInput, looks_like_fasta
 from streamclust.api.sequences import SequenceInput, is_pyfaidx
 from streamclust.errors import InputError, UsageError
+from streamclust.readers.held_sequences import HeldSequences, is_sequence
 from streamclust.readers.matrices.formats import Given, Origin
 from streamclust.readers.source import Source
 
@@ -25,6 +27,8 @@ def _is_opened(item: Any) -> bool:
 
 
 def _origin(item: Any, encoding: str | None) -> Origin:
+    if isinstance(item, HeldSequences):
+        return item
     if is_pyfaidx(item):
         return Source(item.filename, encoding, item.faidx.indexname)
     if _is_path(item):
@@ -36,12 +40,25 @@ def _origin(item: Any, encoding: str | None) -> Origin:
     return Given(item)
 
 
+def _items(inputs: Any) -> list[Any]:
+    if _is_path(inputs) or is_pyfaidx(inputs):
+        return [inputs]
+    is_text = getattr(inputs, "ndim", 0) == 1 and inputs.dtype.kind in "OUT"
+    if _is_opened(inputs) and not is_text:
+        return [inputs]
+    if isinstance(inputs, Mapping):
+        return [HeldSequences(inputs)]
+    rest = iter(inputs)
+    if (first := next(rest, None)) is None:
+        raise UsageError("name at least one input")
+    if is_text or is_sequence(first):
+        return [HeldSequences(inputs if hasattr(inputs, "__len__") else chain([first], rest))]
+    return [first, *rest]
+
+
 def input_of(inputs: Inputs, options: Mapping[str, Any], measure: str | None) -> Input:
     """With no `measure` to tell, the first input's content does."""
-    single = _is_path(inputs) or is_pyfaidx(inputs) or _is_opened(inputs)
-    items: list[Any] = [inputs] if single else list(inputs)  # type: ignore[arg-type]
-    if not items:
-        raise UsageError("name at least one input")
+    items = _items(inputs)
     origins = [_origin(item, options.get("encoding")) for item in items]
     if measure == "distance" or (measure is None and not looks_like_fasta(origins[0])):
         names = (

@@ -1,11 +1,13 @@
 """One command's run: its cap, its accountant, its threads, and the figures at its end."""
 
 import json
+import logging
 import operator
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, cast
 
 from streamclust.api.options import Running, Size, check_choice, optional_size
@@ -17,8 +19,15 @@ from streamclust.readers.source import Source
 from streamclust.runtime import system
 from streamclust.runtime.accountant import Accountant, Line
 from streamclust.runtime.context import Context
+from streamclust.runtime.dask_executor import DaskExecutor, connect
 from streamclust.runtime.executor import Executor
-from streamclust.runtime.files import STANDARD_STREAM, PathLike, check_output, write_output
+from streamclust.runtime.files import (
+    STANDARD_STREAM,
+    PathLike,
+    check_output,
+    is_stream,
+    write_output,
+)
 from streamclust.runtime.memory import Cap, Needs, plan_memory
 from streamclust.runtime.progress import Progress
 from streamclust.store.containers import load_container
@@ -49,6 +58,15 @@ class Job:
         check_output(self._stats, [*protected, *outputs])
         if self._threads is not None and self._threads < 1:
             raise UsageError("--threads must be at least 1")
+        self._scheduler, self._client = (
+            cast(str | None, options.get("scheduler")),
+            options.get("client"),
+        )
+        if self._scheduler and self._client is not None:
+            raise UsageError("give either `scheduler` or `client`")
+        self.is_distributed = bool(self._scheduler) or self._client is not None
+        # Files for Dask workers go beside this.
+        self.beside = next((Path(output) for output in outputs if not is_stream(output)), Path("-"))
         self.cap = Cap.of(optional_size(options.get("memory"), "--memory"))
 
     def comparer(self, criterion: Criterion, cells: float) -> Comparer:
@@ -67,10 +85,22 @@ class Job:
         progress = Progress(self._progress)
         needs = reserved + Needs(fixed=sum(reader.memory for reader in inputs))
         needs += comparer.needs if comparer else Needs()
-        plan = plan_memory(self.cap, needs, accountant.block_size, self._buffer, self._threads)
-        plan = replace(plan, working_memory=comparer.working_memory) if comparer else plan
-        accountant.code_was_loaded()
-        with closing(Executor(plan.threads)) as executor:
+        with ExitStack() as stack:
+            client = connect(self._scheduler, self._client, stack) if self.is_distributed else None
+            plan = plan_memory(self.cap, needs, accountant.block_size, self._buffer, self._threads)
+            plan = replace(plan, working_memory=comparer.working_memory) if comparer else plan
+            if client is None:
+                executor = stack.enter_context(closing(Executor(plan.threads)))
+            else:
+                executor = DaskExecutor(
+                    plan.threads, client, self.beside.resolve().parent, accountant, 3 * plan.share
+                )
+                stack.enter_context(closing(executor)).check_workers()
+                if comparer and comparer.seeders:
+                    logging.getLogger("streamclust").warning(
+                        "a seeded search does not use the Dask workers"
+                    )
+            accountant.code_was_loaded()
             yield Context(plan, accountant, executor, progress)
 
     def figures(self, context: Context, engine: str, case: int) -> dict[str, Any]:
@@ -80,6 +110,7 @@ class Job:
             "memory": self.cap.size,
             "buffer": context.plan.buffer,
             "threads": context.plan.threads,
+            **({"workers": context.executor.slots} if self.is_distributed else {}),
             "engine": engine,
             "io": context.accountant.report(case),
         }

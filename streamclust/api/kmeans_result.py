@@ -11,6 +11,7 @@ import numpy as np
 from streamclust.api.result import Clustering, Row
 from streamclust.batch import Array
 from streamclust.errors import UsageError
+from streamclust.results.notebook import notebook_html
 from streamclust.results.summary import clustering_summary
 from streamclust.store.writer import REJECTED
 
@@ -37,6 +38,25 @@ class KMeansResult:
 
     def __repr__(self) -> str:
         return f"<KMeansResult: {self.stats['records']} rows, K = {self.k}, TWCV {self.twcv:.6g}>"
+
+    def _repr_html_(self) -> str:
+        if isinstance(self._source, Clustering):
+            return self._source._repr_html_()
+        first = zip(
+            self._source.ids[:5], self.labels.tolist(), self.distances.tolist(), strict=False
+        )
+        rows = (
+            {"id": name.decode(), "cluster_1": label, "distance_1": apart}
+            for name, label, apart in first
+        )
+        return notebook_html(self.summary(), rows)
+
+    def to_pandas(self) -> Any:
+        """The clusters and distances as a DataFrame, indexed by ID."""
+        import pandas
+
+        columns = {"cluster_1": self.labels, "distance_1": self.distances}
+        return pandas.DataFrame(columns, pandas.Index(self.ids, name="id"))
 
     def __fspath__(self) -> str:
         return os.fspath(self.store.path)

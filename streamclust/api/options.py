@@ -33,7 +33,12 @@ class Resources(Running, total=False):
     buffer: Size | None
 
 
-class Storing(Resources, total=False):
+class Distributing(TypedDict, total=False):
+    scheduler: str | None
+    client: Any  # a distributed.Client, in place of its scheduler's address
+
+
+class Storing(Resources, Distributing, total=False):
     keep: str
     store_format: str | None
     block_size: Size | None

@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any, Unpack, cast
 
 import numpy as np
@@ -234,7 +235,7 @@ class _Run:
     def in_memory(self, accountant: Accountant, parameters: dict[str, Any]) -> KMeansResult:
         with (
             self.planned(accountant, "hdf5") as context,
-            scratch_folder(None, "hdf5") as scratch,
+            scratch_folder(Path("work") if self.job.is_distributed else None, "hdf5") as scratch,
             tempfile.SpooledTemporaryFile(MIB) as rejections,
         ):
 

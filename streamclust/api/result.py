@@ -4,6 +4,7 @@ import csv
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from streamclust.errors import UsageError
 from streamclust.leaders.stored import StoredClusters
 from streamclust.packing import unpack
 from streamclust.results.exports import EXPORTS, Selection, check_format, indexed_fasta
+from streamclust.results.notebook import notebook_html
 from streamclust.results.summary import clustering_summary, counted
 from streamclust.runtime.accountant import Accountant
 from streamclust.runtime.context import Context
@@ -62,6 +64,15 @@ class Clustering:
 
     def __repr__(self) -> str:
         return f"<Clustering {self.path}: {self.records} records, clusters {self.clusters}>"
+
+    def _repr_html_(self) -> str:
+        return notebook_html(self.summary(), islice(self.assignments(), 5))
+
+    def to_pandas(self) -> Any:
+        """clusters.tsv as a DataFrame, indexed by ID, all in memory."""
+        import pandas
+
+        return pandas.DataFrame(self.assignments()).set_index("id")
 
     def summary(self) -> str:
         """What `streamclust cluster` prints when it ends."""

@@ -55,6 +55,7 @@ class StoreBuilder:
         path, force = self._path, self._options.get("force", False)
         store_format, block_size = self._format, self._block_size
         with claim_store(path, self._source.paths) as claim, ExitStack() as stack:
+            self.job.beside = claim.work
             if claim.existing and not force:
                 store_format = store_format or claim.existing.store_format
                 block_size = block_size or claim.existing.block_size

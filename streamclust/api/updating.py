@@ -8,7 +8,15 @@ from typing import IO, Any, Unpack
 from streamclust.api.clustering import finish_store
 from streamclust.api.inputs import input_of
 from streamclust.api.job import Job
-from streamclust.api.options import Inputs, Layout, Reading, Resources, check_choice, check_keywords
+from streamclust.api.options import (
+    Distributing,
+    Inputs,
+    Layout,
+    Reading,
+    Resources,
+    check_choice,
+    check_keywords,
+)
 from streamclust.api.result import Clustering, stored_clusters
 from streamclust.api.storing import rejections_table
 from streamclust.errors import InputError, StoreError, UsageError
@@ -22,7 +30,7 @@ from streamclust.store.manifest import Manifest
 from streamclust.store.writer import REJECTED, Claim, claim_store, open_finished, own_paths
 
 
-class UpdateOptions(Resources, Reading, Layout, total=False):
+class UpdateOptions(Resources, Distributing, Reading, Layout, total=False):
     alphabet: str | None
 
 
@@ -57,7 +65,7 @@ def update(
     job = Job(options, [*source.paths, *own_paths(path), *own_paths(target)])
 
     with claim_store(target, source.paths, may_be_finished=False) as claim, ExitStack() as stack:
-        old = open_finished(path)
+        old, job.beside = open_finished(path), claim.work
         accountant, criterion = (
             Accountant(old.block_size),
             Criterion.from_parameters(old.parameters),

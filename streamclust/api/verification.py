@@ -61,7 +61,7 @@ def verify(
         job.running(accountant, manifest.store_format, comparer) as context,
         stored_clusters(path, manifest, context, None) as clusters,
     ):
-        parts, search = list(manifest.parts()), Search(comparer.measure, context)
+        parts, search = list(manifest.parts()), Search(comparer, context)
         with context.progress.stage("checksums", lambda: sum(part.rows for part in parts)):
             deque(
                 context.progress.counting(

@@ -60,6 +60,7 @@ def demo(folder: Path) -> None:
 @options.storing
 @options.engine
 @options.resources
+@options.scheduler
 @options.debug
 def cluster(**given: Any) -> None:
     """Cluster FASTA files or matrices with Leaders-Subleaders.
@@ -101,6 +102,7 @@ def cluster(**given: Any) -> None:
 @options.transforms
 @options.storing
 @options.resources
+@options.scheduler
 @options.debug
 def kmeans(**given: Any) -> None:
     """Split the rows of matrices into K clusters.
@@ -128,6 +130,7 @@ def kmeans(**given: Any) -> None:
 @options.layout
 @options.engine
 @options.resources
+@options.scheduler
 @options.debug
 def update(**given: Any) -> None:
     """Add records to a store made by cluster. No old record changes its clusters.
@@ -161,6 +164,7 @@ def _report(result: "api.Clustering") -> None:
 @options.reading
 @options.engine
 @options.resources
+@options.scheduler
 @options.debug
 def classify(**given: Any) -> None:
     """Find each query's nearest record in a store, or its nearest k-means centre."""
@@ -182,6 +186,7 @@ def classify(**given: Any) -> None:
 @options.block_size
 @options.engine
 @options.resources
+@options.scheduler
 @options.debug
 def nnc(**given: Any) -> None:
     """Find each query's nearest record in a FASTA file or a matrix, with no store.
@@ -302,3 +307,13 @@ def verify(sample: int, everything: bool, **given: Any) -> None:
     )
     click.echo(result.summary())
     sys.exit(not result.passed)
+
+
+@streamclust.command()
+@click.argument("store")
+@options.output("OUT.html", "The page to write, or - for standard output.")
+@options.memory
+@options.debug
+def report(**given: Any) -> None:
+    """Write one HTML page about a store or an experiment, which works offline."""
+    api.report(**given)

@@ -180,3 +180,8 @@ rows = _together(
     layout,
     transforms,
 )
+scheduler = click.option(
+    "--scheduler",
+    metavar="ADDRESS",
+    help="Run on a Dask cluster that shares the output's file system.",
+)

@@ -43,8 +43,9 @@ class Dataset:
         self.block_footprint = min(plan.share // (2 * plan.threads + 4), _LARGEST_BLOCK)
         self.room = plan.room - plan.share  # what blocks in flight and the held rows leave
         self._held: list[Block] = []
-        self._parts: list[Part] = []
+        self.parts: list[Part] = []
         self._cached: list[list[Block]] = []  # the first parts' values
+        self.reading = context.accountant.paper_line(PHASE, "b_n", "read them, once a pass")
         self._spare = np.empty(width)
         self._low, self._high = np.full(width, np.inf), np.full(width, -np.inf)
         self._listed = np.zeros(width, np.int64)
@@ -59,6 +60,7 @@ class Dataset:
         )
         # A buffer that is set small asks for the paper's case 2.
         allowed = self.room * _HELD_SHARE if plan.buffer == plan.share else plan.buffer
+        allowed *= not self.context.executor.is_remote  # workers read parts, of one block each
         for batch in batches:
             size = batch.nbytes + _OFFSETS * len(batch)
             if (allowed := allowed - size) < 0:
@@ -85,11 +87,12 @@ class Dataset:
     def _spill(self, batches: Iterator[Batch]) -> None:
         """Parts grow, so that they are few, and the first are small enough to be held later."""
         line = self.context.accountant.paper_line(PHASE, "b_n", "write the rows that do not fit")
+        growth = not self.context.executor.is_remote
         for first in batches:
-            some = chain([first], islice(batches, len(self._parts) ** 2 // 16))
+            some = chain([first], islice(batches, growth * len(self.parts) ** 2 // 16))
             name = self.scratch.unused_name(SCRATCH)
-            self._parts.append(self.scratch.write(name, some, [NUMBER], line))
-        predict_writing(self._parts, line)
+            self.parts.append(self.scratch.write(name, some, [NUMBER], line))
+        predict_writing(self.parts, line)
 
     def _block(self, records: Batch, first: int) -> Block:
         rows = PackedRows.of(records.ragged["data"], self.width)
@@ -97,27 +100,28 @@ class Dataset:
 
     @property
     def case(self) -> int:
-        return 2 if self._parts else 1
+        return 2 if self.parts else 1
 
     def blocks(self, ragged: Sequence[str] = ("data",)) -> Iterator[Block]:
         """One pass, in input order."""
         self.passes += 1
         yield from self._held
-        for number, part in enumerate(self._parts):
+        for number, part in enumerate(self.parts):
             cached = number < len(self._cached) and "header" not in ragged
             yield from self._cached[number] if cached else self._read(part, ragged)
 
     def _read(self, part: Part, ragged: Sequence[str]) -> Iterator[Block]:
-        line = self.context.accountant.paper_line(PHASE, "b_n", "read them, once a pass")
         footprint = min(self.block_footprint, self.context.plan.buffer)
-        for records in self.scratch.scan_all([part], line, footprint, ragged):
+        for records in self.scratch.scan_all([part], self.reading, footprint, ragged):
             yield self._block(records, int(records.fields[NUMBER][0]))
 
     @contextmanager
     def holding_more(self) -> Iterator[None]:
         """Fill what room is left with rows from the parts, for a stretch of many passes."""
         plan, room = self.context.plan, self.room
-        for part in self._parts if plan.buffer == plan.share else ():
+        for part in (
+            self.parts if plan.buffer == plan.share and not self.context.executor.is_remote else ()
+        ):
             if (room := room - part.only(["data"]).nbytes - _OFFSETS // 2 * part.rows) < 0:
                 break
             system.return_free_memory()

@@ -13,7 +13,7 @@ from streamclust.genetic.baselines import MOST_STEPS, STEP, descend, restored
 from streamclust.genetic.dataset import Dataset
 from streamclust.genetic.history import History, Snapshot
 from streamclust.genetic.partition import Partition
-from streamclust.genetic.population import LABEL, new_scratch
+from streamclust.genetic.scratch import LABEL, new_scratch
 from streamclust.genetic.settings import Settings
 from streamclust.measures.kernels.breeding import Nursery, breed
 from streamclust.measures.kernels.centroids import SIZE, Clusters, cluster_layouts, tally
@@ -64,7 +64,7 @@ class _Breeder:
             layouts = [*cluster_layouts(pooled, width)[:-1], (panels, np.float32)]
             self._local.nursery = Nursery(
                 Clusters(*(aligned_zeros((1, *shape), dtype) for shape, dtype in layouts)),
-                new_scratch(self._data, pooled),
+                new_scratch(width, pooled),
                 np.zeros(rows, np.int64),
                 np.zeros(rows),
                 np.zeros(pooled, np.int64),
@@ -140,7 +140,7 @@ def _best_centres(data: Dataset, settings: Settings, history: History) -> Array:
 
 
 def _means(data: Dataset, sample: PackedRows, labels: Array, clusters: int) -> Array:
-    (shape, dtype), scratch = cluster_layouts(clusters, data.width)[0], new_scratch(data, 1)
+    (shape, dtype), scratch = cluster_layouts(clusters, data.width)[0], new_scratch(data.width, 1)
     sums: Array = np.zeros((1, *shape), dtype)
     tally(sample, data.frame, labels, 0, sums, scratch.stage.spare[0], scratch.fixed)
     means: Array = sums[0, :, : data.width] / sums[0, :, SIZE, None].clip(min=1)

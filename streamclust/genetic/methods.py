@@ -12,7 +12,7 @@ from streamclust.genetic.dataset import Dataset
 from streamclust.genetic.history import History
 from streamclust.genetic.memetic import memetic, sample_bytes
 from streamclust.genetic.partition import Partition
-from streamclust.genetic.population import LABEL, string_bytes
+from streamclust.genetic.scratch import LABEL, string_bytes
 from streamclust.genetic.settings import GENETIC, Settings
 from streamclust.measures.kernels.screening import stage_bytes
 from streamclust.measures.kernels.silhouettes import mean_silhouette

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -33,6 +34,10 @@ class Partition(Population):
 
     def _make_cluster_tables(self) -> list[Table]:
         return []
+
+    @contextmanager
+    def _opened(self, strings: slice) -> Iterator[Clusters]:
+        yield self._state
 
     @property
     def centres(self) -> Array:

@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import NamedTuple
 
@@ -12,6 +12,8 @@ import numpy as np
 
 from streamclust.batch import Array, Batch, Ragged
 from streamclust.genetic.dataset import PHASE, Block, Dataset
+from streamclust.genetic.remote_step import Centres, step_part
+from streamclust.genetic.scratch import LABEL, NO_GAPS, new_scratch, string_bytes
 from streamclust.measures.kernels import operators
 from streamclust.measures.kernels.centroids import (
     STALE,
@@ -21,7 +23,6 @@ from streamclust.measures.kernels.centroids import (
     tally,
 )
 from streamclust.measures.kernels.operators import Alleles, Scratch
-from streamclust.measures.kernels.screening import new_stage
 from streamclust.store.spill import HeldTable, SpilledTable, Table
 
 
@@ -37,22 +38,9 @@ class Visit(NamedTuple):
 
 Operator = Callable[[Visit], int | None]
 
-LABEL = np.uint16
 
 _SAVED_AT_ONCE = 1 << 16
-_NO_GAPS = np.empty((0, 0), np.float32)
 _LEAST_THREADED_WORK = 200_000  # operations; a thread takes as long to wake
-
-
-def string_bytes(clusters: int, width: int) -> int:
-    layouts = cluster_layouts(clusters, width)
-    return sum(math.prod(shape) * np.dtype(dtype).itemsize for shape, dtype in layouts)
-
-
-def new_scratch(data: Dataset, clusters: int) -> Scratch:
-    (_, sums_width), dtype = cluster_layouts(clusters, data.width)[0]
-    stage = new_stage(data.width, clusters)
-    return Scratch(stage, np.zeros(sums_width, dtype), np.zeros(clusters))
 
 
 def forget_sums(clusters: Clusters) -> None:
@@ -71,7 +59,7 @@ class Population(ExitStack):
         self._executor, self._local = data.context.executor, threading.local()
         self._room, self._window = data.room, 0
         self._cluster_tables = self._make_cluster_tables()
-        self._allele_tables = self._make_allele_tables(bounded)
+        self._allele_tables = self._make_allele_tables(bounded and not self._executor.is_remote)
         self.seconds = {False: 0.0, True: 0.0}  # spent on strings from scratch, and incrementally
 
     def _make_cluster_tables(self) -> list[Table]:
@@ -134,7 +122,37 @@ class Population(ExitStack):
         def operate(visit: Visit) -> int:
             return operators.reassign(visit.block.rows, self.data.frame, *visit[1:])
 
+        if self._executor.is_remote:
+            self.data.passes += 1
+            self._allele_tables[0].expect(2 * self.size)
+            return sum(map(self._step_elsewhere, self._groups(0, 1, sent=True)))
         return self._pass(operate, afresh, assigns=True)
+
+    def _step_elsewhere(self, strings: slice) -> int:
+        """Workers read the parts, and give back labels and sums. They keep no bounds."""
+        data, table, changed = self.data, self._allele_tables[0], 0
+        with self._opened(strings) as clusters:
+            centres = Centres(*data.frame, clusters.centres.copy(), clusters.panels.copy())
+            forget_sums(clusters)
+            task = partial(step_part, data.scratch, data.reading.block_size, centres)
+            for part, stepped in self._executor.map_anywhere(task, data.parts):
+                rows = slice(part.span[0], part.span[1] + 1)
+                labels, at = table.load(strings, rows)
+                changed += int(np.count_nonzero(labels[:, at : at + part.rows] != stepped.labels))
+                labels[:, at : at + part.rows] = stepped.labels
+                table.save(labels, strings, rows)
+                np.add(clusters.sums, stepped.sums, out=clusters.sums)
+                data.reading.add(stepped.reading)
+            refresh(data.frame, clusters, True, self.pulls[strings], self.filled[strings])
+        return changed
+
+    @contextmanager
+    def _opened(self, strings: slice) -> Iterator[Clusters]:
+        clusters = Clusters(*[table.load(strings)[0] for table in self._cluster_tables])
+        yield clusters
+        for table, array in zip(self._cluster_tables, clusters, strict=True):
+            table.expect(2 * (strings.stop - strings.start))
+            table.save(array, strings)
 
     def copy(self, sources: Array, targets: Array) -> None:
         for table in (*self._cluster_tables, *self._allele_tables):
@@ -182,9 +200,12 @@ class Population(ExitStack):
         labels, at = table.load(slice(string, string + 1), block.numbers)
         return labels[0, at : at + len(block.records)]
 
-    def _groups(self, afresh: int, threads: int) -> Iterator[slice]:
+    def _groups(self, afresh: int, threads: int, sent: bool = False) -> Iterator[slice]:
         """Strings that one thread takes at a time, all of them afresh or none."""
         loaded = 4 * self._executor.workers * self._window
+        if sent:  # their labels and sums come back from every worker
+            each = string_bytes(self.clusters, self.data.width) + self.data.block_footprint // 64
+            loaded = max(loaded, 2 * self._executor.slots * each)
         at_once = max(self.data.context.plan.share // loaded, 1) if loaded else self.size
         for start, count in ((0, afresh), (afresh, self.size - afresh)):
             groups = min(max(threads, -(-count // at_once)), count)
@@ -198,22 +219,23 @@ class Population(ExitStack):
 
         def run(block: Block, strings: slice) -> tuple[int, bool, float]:
             started, incremental = time.perf_counter(), strings.start >= afresh
-            clusters = Clusters(*[table.load(strings)[0] for table in self._cluster_tables])
-            if not incremental and block.numbers.start == 0:
-                forget_sums(clusters)
-            changed = self._visit(operate, block, strings, clusters, incremental)
-            if block.numbers.stop == self.data.count:
-                refresh(
-                    self.data.frame, clusters, assigns, self.pulls[strings], self.filled[strings]
-                )
-            for table, array in zip(self._cluster_tables, clusters, strict=True):
-                table.save(array, strings)
+            with self._opened(strings) as clusters:
+                if not incremental and block.numbers.start == 0:
+                    forget_sums(clusters)
+                changed = self._visit(operate, block, strings, clusters, incremental)
+                if block.numbers.stop == self.data.count:
+                    refresh(
+                        self.data.frame,
+                        clusters,
+                        assigns,
+                        self.pulls[strings],
+                        self.filled[strings],
+                    )
             return changed, incremental, time.perf_counter() - started
 
         changes = 0
         self._expect(self._allele_tables)
         for block in self.data.blocks():
-            self._expect(self._cluster_tables)
             threaded = block.rows.size * min(busy, self.size) >= _LEAST_THREADED_WORK
             groups = self._groups(afresh, self._executor.workers if threaded else 1)
             mapping = self._executor.map if threaded else map
@@ -230,10 +252,10 @@ class Population(ExitStack):
         self, operate: Operator, block: Block, strings: slice, clusters: Clusters, incremental: bool
     ) -> int:
         if not hasattr(self._local, "scratch"):
-            self._local.scratch = new_scratch(self.data, self.clusters)
+            self._local.scratch = new_scratch(self.data.width, self.clusters)
         scratch: Scratch = self._local.scratch
         loaded = [table.load(strings, block.numbers) for table in self._allele_tables]
-        (labels, at), gaps = loaded[0], loaded[1][0] if loaded[1:] else _NO_GAPS
+        (labels, at), gaps = loaded[0], loaded[1][0] if loaded[1:] else NO_GAPS
         alleles = Alleles(labels, gaps, at, strings.start, block.numbers.start)
         changed = operate(Visit(block, clusters, alleles, incremental, scratch))
         if not incremental:

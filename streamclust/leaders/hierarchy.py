@@ -83,7 +83,7 @@ class Hierarchy:
             )
         else:
             forecast = Forecast(self._context.progress, level, state, self._expected_records(level))
-            search = Search(self.search.measure.above(threshold), self._context)
+            search = self.search.above(threshold)
             placer = ExactPlacer(search, level, threshold, prototypes, forecast)
         return LeaderPass(level, threshold, self.search.measure, placer, prototypes, state)
 

@@ -8,9 +8,8 @@ import numpy as np
 
 from streamclust.batch import Array, group_bounds, offsets_of, stretch_end
 from streamclust.measures.measure import Side
+from streamclust.runtime.executor import Executor
 
-# In seconds. A shorter job costs more to hand over than to do; a longer one delays Ctrl-C.
-_SHORTEST_JOB, _LONGEST_JOB = 0.0005, 0.1
 # Per side of a job, in values, with a charge per record: it bounds what a job holds.
 _LARGEST_SIDE, PER_RECORD = 1 << 20, 64
 _THINNEST_SIDE = 512  # any thinner, and setting up the other side would show
@@ -33,7 +32,7 @@ def _shared_groups(records: Side, candidates: Side) -> Array:
 class Jobs:
     """Both sides are sorted by group. Jobs shrink towards the end, so that workers end together."""
 
-    def __init__(self, records: Side, candidates: Side, speed: float, workers: int) -> None:
+    def __init__(self, records: Side, candidates: Side, speed: float, executor: Executor) -> None:
         self._spans = _shared_groups(records, candidates)
         self._ends = [offsets_of(side.lengths + PER_RECORD) for side in (records, candidates)]
         ours, theirs = (
@@ -42,11 +41,13 @@ class Jobs:
         )
         self._sizes = np.hstack([ours, theirs])
         self._work = np.append(0, self._sizes.prod(axis=1, dtype=np.float64).cumsum())
-        self._remaining, self._speed, self._workers = float(self._work[-1]), speed, workers
+        self._remaining, self._speed, self._workers = float(self._work[-1]), speed, executor.slots
+        self._shortest, self._longest = executor.job_seconds
+        self.are_worth_sending = self._remaining > speed * self._shortest
 
     def _next_work(self) -> float:
         fair = self._remaining / (2 * self._workers) if self._workers > 1 else np.inf
-        return min(max(fair, self._speed * _SHORTEST_JOB), self._speed * _LONGEST_JOB)
+        return min(max(fair, self._speed * self._shortest), self._speed * self._longest)
 
     def __iter__(self) -> Iterator[Job]:
         sizes, first = offsets_of(self._sizes.max(axis=1)), 0

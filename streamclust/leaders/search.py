@@ -1,34 +1,58 @@
-"""The one search: each record's nearest earlier candidate in its own group, on all threads."""
+"""The one search: each record's nearest earlier candidate in its own group, on all workers."""
 
 from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.leaders.jobs import Job, Jobs
+from streamclust.batch import Array
+from streamclust.leaders.jobs import Jobs
+from streamclust.measures.criterion import Comparer
 from streamclust.measures.measure import Best, Measure, Side
 from streamclust.runtime.context import Context
+from streamclust.runtime.portable import Portable
+
+
+class _Task(NamedTuple):
+    rows: slice
+    records: Side
+    candidates: Side
+    spans: Array
+
+
+def _nearest(measure: Portable[Measure], task: _Task) -> Best:
+    return measure.value.nearest(task.records, task.candidates, task.spans)
 
 
 @dataclass
 class Search:
-    measure: Measure
+    comparer: Comparer
     context: Context
+    threshold: float | None = None  # pairs that provably fail it may be passed over
     pairs: int = 0  # that have met so far
+
+    def __post_init__(self) -> None:
+        self._portable = self.comparer.portable(self.threshold)
+        self.measure = self._portable.value
+
+    def above(self, threshold: float) -> "Search":
+        return Search(self.comparer, self.context, threshold)
 
     def nearest(self, records: Side, candidates: Side) -> Best:
         order = np.lexsort((-records.lengths, records.groups))
         records = records[order]
         candidates = candidates[np.lexsort((-candidates.lengths, candidates.groups))]
-
-        def run(job: Job) -> tuple[Job, Best]:
-            sides = records[job.records], candidates[job.candidates]
-            return job, self.measure.nearest(*sides, job.spans)
-
         best, executor = Best.none(len(records)), self.context.executor
-        jobs = Jobs(records, candidates, self.measure.work_per_second, executor.workers)
-        for job, found in executor.map(run, jobs):
-            best.improve(order[job.records], found)
-            start, stop, first, last = job.spans.T
+        jobs = Jobs(records, candidates, self.measure.work_per_second, executor)
+        tasks = (
+            _Task(job.records, records[job.records], candidates[job.candidates], job.spans)
+            for job in jobs
+        )
+        mapping = executor.map_anywhere if jobs.are_worth_sending else executor.map_here
+        for task, found in mapping(partial(_nearest, self._portable), tasks):
+            best.improve(order[task.rows], found)
+            start, stop, first, last = task.spans.T
             self.count_pairs(int((stop - start) @ (last - first)))
         return best
 

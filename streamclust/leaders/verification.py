@@ -63,7 +63,7 @@ class Verifier:
 
     def missed_merges(self) -> Findings:
         """Leaders that pass the threshold against an earlier leader of the same parent."""
-        search = Search(self.search.measure.above(self.threshold), self.search.context)
+        search = self.search.above(self.threshold)
         findings, count = Findings(), self.sample and -(-self.sample // _MEMBERS_PER_LEADER)
         for batch in self._chosen(self._leaders({}), count):
             best = self._nearest_leaders(search, batch, self.level - 1)

@@ -1,7 +1,9 @@
 """What a command compares by, and loading the code for it."""
 
+import json
+import math
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from streamclust.batch import Array
@@ -14,11 +16,15 @@ from streamclust.measures.score import ScoreMeasure
 from streamclust.measures.seeding import LOWEST_SEEDED
 from streamclust.runtime import system
 from streamclust.runtime.memory import Cap, Needs
+from streamclust.runtime.portable import Portable
+from streamclust.runtime.sizes import MIB
 
 if TYPE_CHECKING:
     from streamclust.measures.shortlists import Seeder
 
 SEARCHES = ("exact", "seeded")
+
+_COMPILER = 256 * MIB
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,18 @@ class Comparer:
     needs: Needs
     working_memory: Callable[[Array], Array]  # per record of a batch, from its length
     seeders: "list[Seeder]" = field(default_factory=list)  # one for each level, if seeded
+    recipe: tuple[str, int] = ("", 0)  # the criterion as JSON, and the cap
+
+    def portable(self, threshold: float | None) -> Portable[Measure]:
+        measure = self.measure if threshold is None else self.measure.above(threshold)
+        return Portable(measure, _remake, *self.recipe, self.measure.engine, threshold)
+
+
+def _remake(criterion: str, cap: int, engine: str, threshold: float | None) -> Measure:
+    """On a worker, where the cap bounds what a task adds to the loaded code."""
+    exact = replace(Criterion.from_parameters(json.loads(criterion)), search="exact")
+    roomy = Cap(cap, True, system.host_memory() + _COMPILER)
+    return load_comparer(exact, roomy, engine, math.inf).portable(threshold).value
 
 
 def load_comparer(criterion: Criterion, cap: Cap, engine: str, cells: float) -> Comparer:
@@ -70,7 +88,7 @@ def load_comparer(criterion: Criterion, cap: Cap, engine: str, cells: float) -> 
     else:
         comparer = _load_aligning(criterion, scheme, cap)
     system.unmap_library_pages("libllvmlite")
-    return comparer
+    return replace(comparer, recipe=(json.dumps(criterion.parameters()), cap.size))
 
 
 def _exact(measure: Measure) -> Comparer:

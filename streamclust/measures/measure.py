@@ -7,6 +7,7 @@ import numpy as np
 
 from streamclust.batch import Array, Ragged, Rows, group_bounds
 from streamclust.runtime.memory import Needs
+from streamclust.runtime.portable import Bulk
 
 NOBODY = -1
 
@@ -27,6 +28,9 @@ class Side:
     def __getitem__(self, rows: Rows) -> "Side":
         columns = self.starts, self.lengths, self.numbers, self.groups
         return Side(self.values, *(column[rows] for column in columns))
+
+    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
+        return Side, (Bulk(self.values), self.starts, self.lengths, self.numbers, self.groups)
 
     @property
     def longest(self) -> int:

@@ -42,8 +42,9 @@ def resources_line(stats: Mapping[str, Any]) -> str:
         if "comparisons" in stats
         else f"{stats['passes']:,} passes"
     )
+    remote = f"{counted(stats['workers'], 'Dask thread')} and " if "workers" in stats else ""
     return (
-        f"{work} in {stats['seconds']:.1f} s, on "
+        f"{work} in {stats['seconds']:.1f} s, on {remote}"
         f"{counted(stats['threads'], 'thread')} of the {stats['engine']} engine; peak memory "
         f"{format_size(stats['peak_memory'])} of {format_size(stats['memory'])}, "
         f"buffer {format_size(stats['buffer'])}"

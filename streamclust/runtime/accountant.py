@@ -54,6 +54,14 @@ class Line:
     def predict(self, blocks: int) -> None:
         self.predicted += blocks
 
+    def add(self, other: "Line") -> None:
+        """What a worker has counted on a line of its own."""
+        self.count_read(other.read, other.bytes_read)
+        self.count_written(other.written, other.bytes_written)
+        self.predict(other.predicted)
+        for array, line in other.apart.items():
+            self.paying_for(array).add(line)
+
 
 class Accountant:
     def __init__(self, block_size: int) -> None:

@@ -10,25 +10,54 @@ Job = TypeVar("Job")
 Result = TypeVar("Result")
 
 
+def unordered(
+    submit: Callable[[Job], Future[Result]], jobs: Iterable[Job], at_once: int
+) -> Iterator[tuple[Job, Result]]:
+    """Jobs are drawn only as others end, to bound memory."""
+    running: dict[Future[Result], Job] = {}
+    for job in jobs:
+        if len(running) >= at_once:
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), future.result()
+        running[submit(job)] = job
+    for future in as_completed(running):
+        yield running.pop(future), future.result()
+
+
 class Executor:
+    is_remote = False
+    # A shorter job costs more to hand over than to do; a longer one delays Ctrl-C.
+    job_seconds = 0.0005, 0.1
+
     def __init__(self, workers: int) -> None:
         self.workers = workers
         self._pool = ThreadPoolExecutor(workers)
 
-    def map(self, function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
-        """Results come in any order. Jobs are drawn only as workers free up, to bound memory."""
+    @property
+    def slots(self) -> int:
+        """How many portable jobs can run at once."""
+        return self.workers
+
+    def map_here(
+        self, function: Callable[[Job], Result], jobs: Iterable[Job]
+    ) -> Iterator[tuple[Job, Result]]:
+        """Each job with its result, in any order."""
         jobs = iter(jobs)
         first = list(islice(jobs, 2))
         if self.workers == 1 or len(first) < 2:
-            yield from map(function, chain(first, jobs))
-            return
-        running: set[Future[Result]] = set()
-        for job in chain(first, jobs):
-            if len(running) >= 2 * self.workers:
-                done, running = wait(running, return_when=FIRST_COMPLETED)
-                yield from (future.result() for future in done)
-            running.add(self._pool.submit(function, job))
-        yield from (future.result() for future in as_completed(running))
+            return ((job, function(job)) for job in chain(first, jobs))
+        return unordered(
+            lambda job: self._pool.submit(function, job), chain(first, jobs), 2 * self.workers
+        )
+
+    def map_anywhere(
+        self, function: Callable[[Job], Result], jobs: Iterable[Job]
+    ) -> Iterator[tuple[Job, Result]]:
+        """The same, for a function and jobs that can be pickled, and that change nothing."""
+        return self.map_here(function, jobs)
+
+    def map(self, function: Callable[[Job], Result], jobs: Iterable[Job]) -> Iterator[Result]:
+        return (result for _, result in self.map_here(function, jobs))
 
     def map_in_order(
         self, function: Callable[[Job], Result], jobs: Iterable[Job]

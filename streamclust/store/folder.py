@@ -46,6 +46,10 @@ class PartFolder:
     def _container(self) -> Container:
         return load_container(self._format)
 
+    def __reduce__(self) -> tuple[type, tuple[Path, str]]:
+        """For a worker, which has another working folder, to read from."""
+        return PartFolder, (self.path.resolve(), self._format)
+
     def unused_name(self, folder: str) -> str:
         """For parts that are gone by the end of the command."""
         return f"{folder}/run-{next(self._serial):05d}"

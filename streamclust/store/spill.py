@@ -90,7 +90,8 @@ class SpilledTable:
                 self._write(piece, target * self._row_bytes + start)
 
     def expect(self, rows: int) -> None:
-        self._line.predict(self._blocks("expected", rows * self._row_bytes))
+        with self._lock:
+            self._line.predict(self._blocks("expected", rows * self._row_bytes))
 
 
 Table = HeldTable | SpilledTable

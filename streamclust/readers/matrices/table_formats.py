@@ -14,7 +14,7 @@ _GCT_VERSION = re.compile(r'"?#1\.([23])\W*$')
 _OTHER_FORMATS = {
     "FASTA": re.compile(r"(\s*[;#!].*\n)*\s*>.*\n[A-Za-z*-]{2,}\s*$", re.M),
     "FASTQ": re.compile(r"@.*\n[A-Za-z.]+\n\+"),
-    "HTML or XML": re.compile(r"\s*<[!?a-zA-Z]+[\s>]"),
+    "HTML or XML": re.compile(r"\s*<([!?]|html|table)", re.I),
     "JSON": re.compile(r'\s*(\{\s*"|\[\s*[\[{])'),
 }
 
