@@ -1,6 +1,6 @@
 """Peak memory of every command at `256M`, on one million and on ten million short records.
 
-python -m benchmarks.flat_memory
+python -m benchmarks.flat_memory [WORD...]: the first job, and those with one of the words, or all.
 """
 
 import os
@@ -31,6 +31,7 @@ JOBS = [
     "kmeans rows.npy -k 8 -o kmeans",
     "cluster rows.npy -o distance --distance 3,2",
 ]
+JOBS[1:] = [job for job in JOBS[1:] if any(word in job for word in sys.argv[1:] or [""])]
 
 
 def write_inputs(count):

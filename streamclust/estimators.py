@@ -117,10 +117,18 @@ class GeneticKMeans(ClusterMixin, _Estimator):
 class _Leaders(_Estimator):
     """The store is held as bytes, so that a fitted estimator can be pickled."""
 
-    distance: Thresholds | None
-    identity: Thresholds | None
-    min_alignment_score: Thresholds | None
-    metric: str
+    def __init__(
+        self,
+        distance: Thresholds | None = None,
+        *,
+        identity: Thresholds | None = None,
+        min_alignment_score: Thresholds | None = None,
+        metric: str = "euclidean",
+        memory: Size | None = None,
+        threads: int | None = None,
+    ) -> None:
+        self.distance, self.identity, self.metric = distance, identity, metric
+        self.min_alignment_score, self.memory, self.threads = min_alignment_score, memory, threads
 
     def _samples(self, samples: Any, reset: bool) -> Any:
         is_list = isinstance(samples, Sequence) or getattr(samples, "ndim", 0) == 1
@@ -184,23 +192,6 @@ class LeadersSubleaders(ClusterMixin, _Leaders):
     `level_labels_` and `leader_indices_` (a column for each level), `n_clusters_`, `thresholds_`.
     """
 
-    def __init__(
-        self,
-        distance: Thresholds | None = None,
-        *,
-        identity: Thresholds | None = None,
-        min_alignment_score: Thresholds | None = None,
-        metric: str = "euclidean",
-        memory: Size | None = None,
-        threads: int | None = None,
-    ) -> None:
-        self.distance, self.identity, self.min_alignment_score = (
-            distance,
-            identity,
-            min_alignment_score,
-        )
-        self.metric, self.memory, self.threads = metric, memory, threads
-
     def fit(self, X: Any, y: Any = None) -> Self:
         with self._fitting(self._samples(X, True), "prototypes") as store:
             levels = range(1, len(store.clusters) + 1)
@@ -238,12 +229,8 @@ class NearestPrototypeClassifier(ClassifierMixin, _Leaders):
         memory: Size | None = None,
         threads: int | None = None,
     ) -> None:
-        self.distance, self.identity, self.min_alignment_score = (
-            distance,
-            identity,
-            min_alignment_score,
-        )
-        self.metric, self.method, self.memory, self.threads = metric, method, memory, threads
+        super().__init__(distance, identity=identity, metric=metric, memory=memory, threads=threads)
+        self.min_alignment_score, self.method = min_alignment_score, method
 
     def fit(self, X: Any, y: Any) -> Self:
         samples = self._samples(X, True)

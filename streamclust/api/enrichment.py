@@ -8,7 +8,7 @@ from typing import Any, Unpack
 from streamclust.api.job import Job
 from streamclust.api.options import Running, check_keywords
 from streamclust.api.result import Clustering, stored_clusters
-from streamclust.batch import Array
+from streamclust.batch import Array, Batch
 from streamclust.leaders.levels import NUMBER, leader_field
 from streamclust.leaders.stored import StoredClusters
 from streamclust.readers.annotations import Annotations
@@ -19,7 +19,7 @@ from streamclust.results.summary import counted
 from streamclust.runtime.accountant import Accountant
 from streamclust.runtime.files import PathLike, write_output
 from streamclust.runtime.memory import Batches
-from streamclust.store.id_table import IdTable
+from streamclust.store.id_table import HASH, IdTable, hashes_of
 from streamclust.store.runs import Sorter
 from streamclust.store.writer import open_finished, own_paths
 
@@ -58,7 +58,7 @@ def enrich(
     source, accountant = Source(annotations, encoding), Accountant(manifest.block_size)
     job = Job(options, [annotations, *own_paths(path), *manifest.inputs], [output])
     with job.running(accountant, manifest.store_format, None, [source]) as context:
-        # Two sorts overlap at a time, beside the annotations.
+        # Several sorts overlap at a time, beside the annotations.
         plan, line = replace(context.plan, share=context.plan.share // 2), accountant.line
         with stored_clusters(path, manifest, replace(context, plan=plan), output) as clusters:
             sorter, joining = (
@@ -92,5 +92,13 @@ def _genes(store: StoredClusters, level: int) -> Iterator[tuple[list[bytes], Arr
     if "k" not in store.manifest.parameters:
         pieces = store.sorter.sort(pieces, [field, NUMBER], store.line) if level > 1 else pieces
         pieces, field = with_leader_ids(pieces, level), f"cluster_{level}"
-    for batch in Batches(pieces, store.sorter.plan.share // 32):
+    genes = (
+        Batch({HASH: hashes_of(ids.tolist()), field: piece.fields[field]}, {"id": ids})
+        for piece in pieces
+        for ids in [piece.ragged["id"]]
+    )
+    # In the order of the annotations on disk, so that each block of those is read about once.
+    for batch in Batches(
+        store.sorter.sort(genes, [HASH], store.line), store.sorter.plan.share // 8
+    ):
         yield batch.ragged["id"].tolist(), batch.fields[field]

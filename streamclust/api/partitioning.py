@@ -238,13 +238,14 @@ class _Run:
             scratch_folder(Path("work") if self.job.is_distributed else None, "hdf5") as scratch,
             tempfile.SpooledTemporaryFile(MIB) as rejections,
         ):
+            # The result gets half of the room.
+            context = replace(context, plan=replace(context.plan, room=context.plan.room // 2))
 
             def few() -> Iterator[Batch]:
-                """The result takes the share that writing a store would."""
                 size = 0
                 for piece in self.rows.read(rejections):
                     size += 2 * piece.ragged["header"].values.nbytes + 100 * len(piece)
-                    if size + rejections.tell() > context.plan.room // 2:
+                    if size + rejections.tell() > context.plan.room:
                         raise UsageError(
                             "the result would not fit in `memory`; give kmeans an output folder"
                         )

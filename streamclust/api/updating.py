@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import IO, Any, Unpack
 
 from streamclust.api.clustering import finish_store
-from streamclust.api.inputs import input_of
+from streamclust.api.inputs import Input, input_of
 from streamclust.api.job import Job
 from streamclust.api.options import (
     Distributing,
@@ -65,70 +65,86 @@ def update(
     job = Job(options, [*source.paths, *own_paths(path), *own_paths(target)])
 
     with claim_store(target, source.paths, may_be_finished=False) as claim, ExitStack() as stack:
-        old, job.beside = open_finished(path), claim.work
+        job.beside = claim.work
+        run = _Update(path, claim, job, source, stack)
+        manifest, was_finished = run.add(existing, in_place, force)
+    job.save_stats(manifest.stats)
+    return Clustering(target, was_finished)
+
+
+class _Update:
+    """Making it opens the input, loads the code and plans the memory; `stack` closes all that."""
+
+    def __init__(self, path: Path, claim: Claim, job: Job, source: Input, stack: ExitStack) -> None:
+        self._path, self._claim, self._job, self._stack = path, claim, job, stack
+        self._old = old = open_finished(path)
         accountant, criterion = (
             Accountant(old.block_size),
             Criterion.from_parameters(old.parameters),
         )
         source.follow(old.parameters, old)
         line = accountant.line("update", "b_n", "read the input")
-        records: Records = stack.enter_context(source.open(job.cap, accountant, line, claim.work))
+        self._records: Records = stack.enter_context(
+            source.open(job.cap, accountant, line, claim.work)
+        )
         source.check(criterion)
-        size = records.expected_size()
-        comparer = job.comparer(criterion, len(old.levels) * size * (size + old.levels[0].nbytes))
-        context = stack.enter_context(
-            job.running(accountant, old.store_format, comparer, [records])
+        size = self._records.expected_size()
+        self._comparer = job.comparer(
+            criterion, len(old.levels) * size * (size + old.levels[0].nbytes)
         )
-        clusters = stack.enter_context(stored_clusters(path, old, context, claim.work))
-        additions, rejections = (
-            Additions(clusters, context),
-            stack.enter_context(clusters.sorter.scratch.temporary_file()),
-        )
-        with context.progress.stage("reading", records.expected_count):
-            digest = additions.read(records, rejections)
+        running = job.running(accountant, old.store_format, self._comparer, [self._records])
+        self._context = stack.enter_context(running)
+        self._clusters = stack.enter_context(stored_clusters(path, old, self._context, claim.work))
+        self._additions = Additions(self._clusters, self._context)
+        self._rejections = stack.enter_context(self._clusters.sorter.scratch.temporary_file())
 
-        is_repeat = any(each["digest"] == digest for each in old.updates)
-        if is_repeat and not in_place:
-            raise StoreError(f"{path} has already been updated with these records")
+    def add(self, existing: str, in_place: bool, force: bool) -> tuple[Manifest, bool]:
+        """The finished manifest, and whether it was finished already."""
+        old, found = self._old, self._claim.existing
+        with self._context.progress.stage("reading", self._records.expected_count):
+            digest = self._additions.read(self._records, self._rejections)
+        if any(each["digest"] == digest for each in old.updates):
+            if not in_place:
+                raise StoreError(f"{self._path} has already been updated with these records")
+            return old, True
         asked = {"digest": digest, "existing": existing, "before": old.levels[0].records}
-        heir = heir_of(old, records.names, asked)
-        if was_finished := is_repeat or _is_done(claim.existing, heir):
-            manifest = old if is_repeat else claim.existing
-        else:
-            if existing != "keep":
-                additions.leave_out_known()
-            if existing == "error" and additions.skipped:
-                raise InputError(
-                    f"{additions.skipped:,} of the new records have IDs that {path} has, such as "
-                    f"{additions.first_skipped()}; --existing skip leaves them out, and "
-                    "--existing keep adds them again"
-                )
-            claim, manifest = _starting_point(claim, heir, in_place, force)
-            writer = stack.enter_context(claim.write(manifest, accountant.metadata()))
-            if manifest is heir:
-                carrying = accountant.line("update", "old parts", "those that cannot be linked")
-                inherit(writer, clusters.parts, old, records.is_double, carrying)
-            with rejections_table(writer, accountant) as table:
-                _join_rejections(path, rejections, table)
-            additions.state = manifest.levels[0]
-            counts = {
-                "rejected": (old.stats or {})["rejected"] + records.rejected,
-                "added": additions.added,
-                "skipped": additions.skipped,
-            }
-            finish_store(
-                writer, additions, comparer, context, job, lambda: counts | records.figures()
+        heir = heir_of(old, self._records.names, asked)
+        if found and found.finished and _lineage(found) == _lineage(heir):
+            return found, True
+        self._sift(existing)
+        claim, manifest = _starting_point(self._claim, heir, in_place, force)
+        self._build(claim, manifest, is_fresh=manifest is heir)
+        return manifest, False
+
+    def _sift(self, existing: str) -> None:
+        if existing != "keep":
+            self._additions.leave_out_known()
+        if existing == "error" and (count := self._additions.skipped):
+            raise InputError(
+                f"{count:,} of the new records have IDs that {self._path} has, such as "
+                f"{self._additions.first_skipped()}; --existing skip leaves them out, and "
+                "--existing keep adds them again"
             )
-    job.save_stats(manifest and manifest.stats)
-    return Clustering(target, was_finished)
+
+    def _build(self, claim: Claim, manifest: Manifest, is_fresh: bool) -> None:
+        accountant, additions, records = self._context.accountant, self._additions, self._records
+        writer = self._stack.enter_context(claim.write(manifest, accountant.metadata()))
+        if is_fresh:
+            line = accountant.line("update", "old parts", "those that cannot be linked")
+            inherit(writer, self._clusters.parts, self._old, records.is_double, line)
+        with rejections_table(writer, accountant) as table:
+            _join_rejections(self._path, self._rejections, table)
+        additions.state = manifest.levels[0]
+        figures = records.figures() | {
+            "rejected": (self._old.stats or {})["rejected"] + records.rejected,
+            "added": additions.added,
+            "skipped": additions.skipped,
+        }
+        finish_store(writer, additions, self._comparer, self._context, self._job, figures.copy)
 
 
 def _lineage(manifest: Manifest) -> list[Any]:
     return [manifest.parameters, manifest.input_digest, manifest.updates]
-
-
-def _is_done(found: Manifest | None, heir: Manifest) -> bool:
-    return found is not None and found.finished and _lineage(found) == _lineage(heir)
 
 
 def _starting_point(

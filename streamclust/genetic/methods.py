@@ -28,6 +28,8 @@ METHODS: dict[str, Callable[[Dataset, Settings, History], Partition]] = {
 
 _SILHOUETTE_ROWS, _SILHOUETTE_VALUES = 2000, 1_000_000
 
+_GENERATION_BYTES = 800  # of its record, as objects and as JSON
+
 
 def needs_of(method: str, settings: Settings, width: int, several: bool) -> Needs:
     """For the largest K. A thread holds a pair of parents, or a string and what it adds to it."""
@@ -36,7 +38,8 @@ def needs_of(method: str, settings: Settings, width: int, several: bool) -> Need
     return Needs(
         fixed=working.get(method, centres)
         + several * (string + 8 * _SILHOUETTE_VALUES)
-        + 64 * width,
+        + 64 * width
+        + _GENERATION_BYTES * (1 + several) * (settings.generations or baselines.MOST_STEPS),
         per_thread=string + 2 * centres + stage_bytes(width, 2 * settings.clusters + 1),
     )
 

@@ -31,24 +31,21 @@ def select(fitnesses: Array, fractions: Array) -> tuple[Array, Array]:
 class _Schedule:
     """How many strings are recomputed from scratch in each generation: all in FGKA, none in IGKA.
 
-    HGKA times both in one generation, the last loser on a fifth of the strings so that a contest
-    costs little, and goes on with the faster.
+    HGKA times both in one generation, each on half of the strings, and goes on with the faster.
     """
 
     def __init__(self, variant: str, strings: Population) -> None:
         self._strings, self._is_hybrid = strings, variant == "hgka" and strings.size > 1
-        self._incremental, self._contested = variant != "fgka", 0
+        self._afresh = strings.size if variant == "fgka" else 0
 
     def afresh(self, generation: int) -> int:
-        size, seconds = self._strings.size, self._strings.seconds
-        if contested := self._contested:
-            self._incremental = seconds[True] / (size - contested) < seconds[False] / contested
-            self._contested = 0
+        size, half, seconds = self._strings.size, self._strings.size // 2, self._strings.seconds
+        if self._is_hybrid and self._afresh == half:
+            self._afresh = 0 if seconds[True] / (size - half) < seconds[False] / half else size
         if self._is_hybrid and generation % CONTEST_PERIOD == _FIRST_CONTEST:
-            challengers = max(size // 5, 1)
-            self._contested = challengers if self._incremental else size - challengers
+            self._afresh = half
             seconds.update({False: 0.0, True: 0.0})
-        return self._contested or (0 if self._incremental else size)
+        return self._afresh
 
 
 def evolve(variant: str, data: Dataset, settings: Settings, history: History) -> Partition:
