@@ -53,8 +53,12 @@ def group_bounds(groups: Array) -> Array:
 
 def gather(values: Array, starts: Array, lengths: Array) -> Array:
     """The given stretches of `values`, end to end."""
-    if len(lengths) > 16 and lengths.min() == lengths.max():  # as dense rows are
-        return np.lib.stride_tricks.sliding_window_view(values, int(lengths[0]))[starts].ravel()
+    if len(lengths) > 16 and 0 < (length := int(lengths.min())) == lengths.max():  # as dense rows
+        size = values.itemsize
+        items: Array = np.ndarray(
+            len(values) - length + 1, f"V{length * size}", values.data, 0, (size,)
+        )
+        return items[starts].view(values.dtype)
     offsets, source = offsets_of(lengths), values.data
     gathered = np.empty(offsets[-1], values.dtype)
     for first in range(0, len(starts), _GATHER_ROWS):
@@ -173,10 +177,22 @@ class Batch:
         for stretch in cut(weights if rows is None else weights[rows], footprint):
             yield self[stretch if rows is None else rows[stretch]]
 
+    @property
+    def _are_rows(self) -> bool:
+        return self.ragged["header"].values[-1:].tobytes() == b"\n"
+
+    def id_column(self) -> Ragged:
+        if not self._are_rows:
+            return Ragged.of(self.ids())
+        headers = self.ragged["header"]
+        return Ragged(
+            headers.values[headers.values != ord("\n")], headers.offsets - np.arange(len(self) + 1)
+        )
+
     def ids(self) -> list[bytes]:
         """A sequence's ID is its header's first word. A row's header is its ID and a line feed."""
         headers = self.ragged["header"]
-        if headers.values[-1:].tobytes() == b"\n":
+        if self._are_rows:
             return headers.values.tobytes().split(b"\n")[:-1]
         return [header.split(None, 1)[0] for header in headers.tolist()]
 

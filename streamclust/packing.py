@@ -43,11 +43,17 @@ def _is_sparse(nonzero: Array, width: int) -> Array:
 
 
 def pack_dense(table: Array) -> Ragged:
-    count, width = table.shape
-    nonzero = table != 0
-    if not nonzero.all() and _is_sparse(counts := nonzero.sum(axis=1), width).any():
-        return pack_sparse(table[nonzero], np.nonzero(nonzero)[1], counts, width)
-    return Ragged((table + 0).ravel(), np.arange(count + 1) * width)  # adding 0 turns -0 into 0
+    (count, width), nonzero = table.shape, table != 0
+    table = np.add(table, 0, order="C")  # a copy, in which -0 is 0
+    if nonzero.all() or not (sparse := _is_sparse(counts := nonzero.sum(axis=1), width)).any():
+        return Ragged(table.ravel(), np.arange(count + 1) * width)
+    rows, listed = table[sparse], nonzero[sparse]
+    packed = pack_sparse(rows[listed], np.nonzero(listed)[1], counts[sparse], width)
+    used = np.ones(table.shape, bool)
+    used[sparse] = np.arange(width) < packed.lengths[:, None]
+    rows[used[sparse]] = packed.values
+    table[sparse] = rows
+    return Ragged(table[used], offsets_of(np.where(sparse, 1 + 2 * counts, width)))
 
 
 def pack_sparse(values: Array, columns: Array, counts: Array, width: int) -> Ragged:

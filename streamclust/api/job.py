@@ -1,7 +1,6 @@
 """One command's run: its cap, its accountant, its threads, and the figures at its end."""
 
 import json
-import logging
 import operator
 import time
 from collections.abc import Iterator, Sequence
@@ -96,10 +95,6 @@ class Job:
                     plan.threads, client, self.beside.resolve().parent, accountant, 3 * plan.share
                 )
                 stack.enter_context(closing(executor)).check_workers()
-                if comparer and comparer.seeders:
-                    logging.getLogger("streamclust").warning(
-                        "a seeded search does not use the Dask workers"
-                    )
             accountant.code_was_loaded()
             yield Context(plan, accountant, executor, progress)
 

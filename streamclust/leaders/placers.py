@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
@@ -17,7 +18,8 @@ from streamclust.measures.measure import Best, Side
 from streamclust.store.manifest import Level
 
 if TYPE_CHECKING:
-    from streamclust.measures.shortlists import Hits, Seeder, Shortlists
+    from streamclust.measures.seed_finder import Hits
+    from streamclust.measures.shortlists import Seeder, Shortlists
 
 
 MOST_SECONDS = 120.0  # between two chances to commit, as estimated for one thread
@@ -116,10 +118,15 @@ class SeededPlacer:
 
         def hits_of(piece: Batch) -> "Hits":
             groups = groups_at(piece, self.level - 1)
-            return lists.hits_of_seeds(piece.ragged["seeds"], piece.fields[NUMBER], groups)
+            return lists.finder.hits(
+                piece.ragged["seeds"], piece.fields[NUMBER], groups
+            ).without_misses()
 
-        pieces = self.prototypes.so_far(batch, "seeds")
-        for hits in self.search.context.executor.map_in_order(hits_of, pieces):
+        context = self.search.context
+        is_remote = context.executor.is_remote and self.level == 1
+        on_disk = self.prototypes.hits_on_disk(lists.finder, context) if is_remote else ()
+        pieces = self.prototypes.so_far(batch, "seeds", only_held=is_remote)
+        for hits in chain(on_disk, context.executor.map_in_order(hits_of, pieces)):
             lists.offer(hits)
 
     def _fetch_old_leaders(

@@ -2,15 +2,20 @@
 
 from collections.abc import Iterator
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from streamclust.batch import RECORD_OVERHEAD, Array, Batch, group_bounds
 from streamclust.leaders.levels import NUMBER, groups_at, leader_field, path_fields, run_key
+from streamclust.leaders.remote_seeds import hits_in_parts
 from streamclust.runtime.accountant import Line
 from streamclust.runtime.context import Context
 from streamclust.store.part import predict_writing
 from streamclust.store.writer import StoreWriter
+
+if TYPE_CHECKING:
+    from streamclust.measures.seed_finder import Hits, SeedFinder
 
 
 class Prototypes:
@@ -40,12 +45,12 @@ class Prototypes:
         ):
             self.add(piece, np.arange(len(piece)))
 
-    def so_far(self, batch: Batch, column: str) -> Iterator[Batch]:
+    def so_far(self, batch: Batch, column: str, only_held: bool = False) -> Iterator[Batch]:
         """The leaders of the batch's groups, those of each group in order of arrival.
 
         Only its first group began before it, unless the store is being updated.
         """
-        parts, piece = self._state.prototypes, self._plan.piece
+        parts, piece = [] if only_held else self._state.prototypes, self._plan.piece
         line = self._streaming if column == "seeds" else self._rereading
         if self._level == 1:
             yield from self._parts.scan_all(parts, line, piece, [column])
@@ -61,6 +66,10 @@ class Prototypes:
             )
             if len(rows):
                 yield from held[int(rows[0]) :].only([column]).pieces(piece)
+
+    def hits_on_disk(self, finder: "SeedFinder", context: Context) -> Iterator["Hits"]:
+        """At level 1, by way of the workers."""
+        return hits_in_parts(finder, self._parts, self._state.prototypes, self._streaming, context)
 
     def _of_old_groups(self, batch: Batch, line: Line, ragged: list[str]) -> Iterator[Batch]:
         if self._level > 1 and (parts := self._state.prototypes[: self._state.old_prototypes]):

@@ -21,6 +21,15 @@ class _Task(NamedTuple):
     spans: Array
 
 
+def _longest_first(side: Side) -> tuple[Side, Array]:
+    """Within each group; and where each was. Dense rows are so already."""
+    steps = np.diff(side.groups)
+    if ((steps > 0) | (steps == 0) & (np.diff(side.lengths) <= 0)).all():
+        return side, np.arange(len(side))
+    order = np.lexsort((-side.lengths, side.groups))
+    return side[order], order
+
+
 def _nearest(measure: Portable[Measure], task: _Task) -> Best:
     return measure.value.nearest(task.records, task.candidates, task.spans)
 
@@ -40,9 +49,7 @@ class Search:
         return Search(self.comparer, self.context, threshold)
 
     def nearest(self, records: Side, candidates: Side) -> Best:
-        order = np.lexsort((-records.lengths, records.groups))
-        records = records[order]
-        candidates = candidates[np.lexsort((-candidates.lengths, candidates.groups))]
+        (records, order), (candidates, _) = _longest_first(records), _longest_first(candidates)
         best, executor = Best.none(len(records)), self.context.executor
         jobs = Jobs(records, candidates, self.measure.work_per_second, executor)
         tasks = (

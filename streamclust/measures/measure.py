@@ -62,8 +62,9 @@ class Best(NamedTuple):
         closeness, numbers = self.closeness[rows], self.numbers[rows]
         tied = (found.closeness == closeness) & (found.numbers < numbers)
         better: Array = (found.closeness > closeness) | tied
-        self.closeness[rows[better]] = found.closeness[better]
-        self.numbers[rows[better]] = found.numbers[better]
+        taken = np.flatnonzero(better)
+        self.closeness[rows[taken]] = found.closeness[taken]
+        self.numbers[rows[taken]] = found.numbers[taken]
         return better
 
     def improve_by_any(self, rows: Array, found: "Best") -> None:

@@ -14,10 +14,11 @@ from streamclust.measures.aligner import Aligner
 from streamclust.measures.alphabet import LETTERS
 from streamclust.measures.kernels import seeds as seed_kernels
 from streamclust.measures.kernels.banded import Banding
-from streamclust.measures.kernels.seeds import OWN_WORDS, SENTINELS, SeedIndex, SeedShapes
+from streamclust.measures.kernels.seeds import OWN_WORDS, SeedShapes
 from streamclust.measures.kernels.shortlists import Counter, Lists, offer_all, settle_in_order
 from streamclust.measures.kernels.smith_waterman import sequences_of
 from streamclust.measures.measure import Best, Side
+from streamclust.measures.seed_finder import Hits, SeedFinder, index_of
 from streamclust.measures.seeding import REDUCED_PROTEIN, seeding_for
 from streamclust.measures.sequences import SequenceMeasure, other_strand
 from streamclust.runtime.executor import Executor
@@ -30,14 +31,6 @@ _BYTES_PER_SEED, _BYTES_PER_SLOT = 17, 24
 _JOB_SEEDS = 1 << 16
 _JOB_PAIRS = 1 << 16  # in residues of their records
 _NO_BLOOM = np.zeros(1, np.uint64)
-
-
-class Hits(NamedTuple):
-    """Where some candidates' seeds are in the index."""
-
-    entries: Array
-    ends: Array
-    numbers: Array
 
 
 class _Waiting(NamedTuple):
@@ -105,19 +98,6 @@ class Seeder:
         self.repeats(side)
 
 
-def _index_of(seeds: Ragged) -> SeedIndex:
-    size = len(seeds.values)
-    index = SeedIndex(
-        np.full(size + SENTINELS, np.iinfo(np.uint64).max, np.uint64),
-        np.zeros(size // 2 + 2, np.int32),
-        np.zeros(size // 4 + 1, np.uint64),
-    )
-    seed_kernels.list_entries(seeds.values, seeds.offsets, index.entries)
-    index.entries.sort()
-    seed_kernels.index_entries(index)
-    return index
-
-
 class Shortlists:
     """`records` are sorted by group. A nucleotide record is two queries, one for each strand."""
 
@@ -129,7 +109,8 @@ class Shortlists:
             queries.starts[1::2] = other_strand(records).starts
         jobs = (queries[rows] for rows in cut(queries.lengths + 16, 4 * _JOB_SEEDS))
         self.seeds = Ragged.concatenate(list(executor.map_in_order(seeder.seeds, jobs)))
-        self._index = _index_of(self.seeds)
+        self._index = index_of(self.seeds)
+        self.finder = SeedFinder(queries.groups, *self._index)
         self._unspent, self._offered, self._next_sifting = self._index.bloom, 0, 0
         short = np.minimum(queries.lengths[queries.lengths < seeding.short], seeding.short_word)
         self._word_lengths = sum(1 << length for length in set(short.tolist()))
@@ -165,25 +146,7 @@ class Shortlists:
 
     def hits(self, candidates: Side) -> Hits:
         seeds = self._seeder.seeds(candidates, self._word_lengths, self._unspent)
-        return self.hits_of_seeds(seeds, candidates.numbers, candidates.groups)
-
-    def hits_of_seeds(
-        self, seeds: Ragged, numbers: Array, groups: Array, after: Array | None = None
-    ) -> Hits:
-        """Thread-safe. Candidates from this batch are only for the queries from `after` on."""
-        first, stop = (
-            self._queries.groups.searchsorted(groups, side) for side in ("left", "right")
-        )
-        ranges = np.column_stack([first, first if after is None else after, stop])
-        sifted = np.empty(len(seeds.values) + 1, np.uint32)
-        entries, ends = (
-            np.empty((len(seeds.values), 3), np.int32),
-            np.empty(len(seeds) + 1, np.int64),
-        )
-        seed_kernels.find_hits(
-            self._index, seeds.values, seeds.offsets, ranges, sifted, entries, ends
-        )
-        return Hits(entries[: ends[-1]], ends, numbers)
+        return self.finder.hits(seeds, candidates.numbers, candidates.groups)
 
     def _counter_for(self, hits: Hits) -> Counter:
         return self._counter._replace(
@@ -266,7 +229,7 @@ class Shortlists:
         else:
             seeds = self.seeds[waiting.records]
         after = (np.arange(len(these)) + waiting.records.start + 1) * self._strands
-        return waiting, found, self.hits_of_seeds(seeds, these.numbers, these.groups, after)
+        return waiting, found, self.finder.hits(seeds, these.numbers, these.groups, after)
 
     def settle(self, lowest_passing: float) -> Iterator[int]:
         """Offer each record that passes no candidate to those after it. Yields records done."""

@@ -35,7 +35,7 @@ def with_leader_ids(pieces: Iterable[Batch], level: int) -> Iterator[Batch]:
 
 def ids_for_headers(pieces: Iterable[Batch]) -> Iterator[Batch]:
     for piece in pieces:
-        yield Batch(piece.fields, {"id": Ragged.of(piece.ids())})
+        yield Batch(piece.fields, {"id": piece.id_column()})
 
 
 def assignments(

@@ -10,8 +10,12 @@ def header_row(names: Iterable[str]) -> bytes:
     return "\t".join(names).encode() + b"\n"
 
 
+def _cells(column: Sequence[Any]) -> Sequence[bytes]:
+    if isinstance(column[0], bytes):
+        return column
+    return repr(list(column))[1:-1].encode().split(b", ")  # one call spells them all
+
+
 def rows(columns: Sequence[Sequence[Any]]) -> bytes:
     """Columns of bytes, or of Python numbers, which are written so that they read back exactly."""
-    cells = (b"%s" if isinstance(column[0], bytes) else b"%r" for column in columns)
-    template = b"\t".join(cells) + b"\n"
-    return b"".join([template % row for row in zip(*columns, strict=True)])
+    return b"\n".join([*map(b"\t".join, zip(*map(_cells, columns), strict=True)), b""])

@@ -11,7 +11,6 @@ import weakref
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from importlib.metadata import version as installed
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -67,6 +66,8 @@ class DaskExecutor(Executor):
         self._serial, self._counted = count(), (-np.inf, 0)
 
     def check_workers(self) -> None:
+        from importlib.metadata import version as installed  # which is slow to load
+
         if not self._client.nthreads():
             logging.getLogger("streamclust").warning("waiting for a Dask worker")
             self._client.wait_for_workers(1)

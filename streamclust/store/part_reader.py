@@ -130,8 +130,10 @@ class PartReader:
 
     def _fetch(self, name: str, starts: Array, lengths: Array) -> Ragged:
         offsets = offsets_of(lengths)
-        values = np.empty(offsets[-1], self._part.ragged[name])
         bounds = group_bounds(starts - offsets[:-1])  # neighbours on disk are read together
+        if len(bounds) == 2 and offsets[-1] > 4 * self._shapes[name].chunk:
+            return Ragged(self._read(name, int(starts[0]), int(starts[0] + offsets[-1])), offsets)
+        values = np.empty(offsets[-1], self._part.ragged[name])
         edges = offsets[bounds].tolist()
         for start, left, right in zip(starts[bounds[:-1]].tolist(), edges, edges[1:], strict=False):
             if right > left:
@@ -158,7 +160,8 @@ class PartReader:
         try:
             self._container = self._container or self._open_container()
             rows = self._container.read(name, shape, start, stop)
-            self._check(name, start, rows)
+            if not self._part.guide:  # whose chunks' checksums no other writer would keep up
+                self._check(name, start, rows)
         except (OSError, RuntimeError, ValueError, KeyError) as error:
             self.close()
             if getattr(error, "errno", None) in (errno.EMFILE, errno.ENFILE):

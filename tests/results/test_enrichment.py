@@ -97,7 +97,7 @@ def test_annotations_of_other_genes_are_an_error(tmp_path):
     streamclust.kmeans(np.eye(3), tmp_path / "s", k=2)
     (tmp_path / "sets").write_text("a\tb\nc\td\n")
     with pytest.raises(
-        streamclust.InputError, match="names none of the clustered IDs, such as [012];"
+        streamclust.InputError, match=r"names none of the clustered IDs, such as [012];"
     ):
         streamclust.enrich(tmp_path / "s", tmp_path / "sets", tmp_path / "out")
     assert not (tmp_path / "out").exists()

@@ -33,6 +33,9 @@ def test_every_command_gives_the_local_bytes(families, tmp_path, tiny_jobs, monk
         "identity": lambda to, **on: streamclust.cluster(
             families, to, identity=0.6, search="exact", **on
         ),
+        "seeded": lambda to, **on: streamclust.cluster(
+            families, to, identity=[0.8, 0.9], buffer="9K", block_size="1K", **on
+        ),
         "distance": lambda to, **on: streamclust.cluster(
             rows, to, distance=[3.2, 2.8], **small, **on
         ),
@@ -51,6 +54,7 @@ def test_every_command_gives_the_local_bytes(families, tmp_path, tiny_jobs, monk
             term, what = (
                 ("b_n", "once a pass") if "twcv" in stats else ("shared batches", "each worker")
             )
+            term, what = ("seed re-reads", "") if name == "seeded" else (term, what)
             read, _, predicted = io_line(stats, term, what)
             assert (stats["workers"], read) == (2, predicted)
             assert read > 0, name
@@ -59,6 +63,16 @@ def test_every_command_gives_the_local_bytes(families, tmp_path, tiny_jobs, monk
             assert io_line(command("remote.tsv", scheduler=address).stats, "shared batches")[0]
             assert (tmp_path / "remote.tsv").read_bytes() == (tmp_path / "local.tsv").read_bytes()
     assert not list(tmp_path.rglob(".streamclust-*"))
+
+
+def test_hits_too_many_to_send_are_found_by_the_client(families, tmp_path, monkeypatch):
+    options = {"identity": 0.6, "buffer": "9K", "block_size": "1K"}
+    local = streamclust.cluster(families, tmp_path / "local", **options)
+    monkeypatch.setattr("streamclust.leaders.remote_seeds._SHARE_FOR_HITS", 0)
+    with dask_cluster(1) as (address, _):
+        remote = streamclust.cluster(families, tmp_path / "remote", scheduler=address, **options)
+    assert table_of(remote.path) == table_of(local.path)
+    assert io_line(remote.stats, "seed re-reads")[0] > io_line(local.stats, "seed re-reads")[0]
 
 
 def test_a_worker_may_be_killed_in_mid_run(tmp_path):

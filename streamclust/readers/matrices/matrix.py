@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from streamclust.batch import Array, Batch, Ragged
+from streamclust.batch import Array, Batch, Ragged, offsets_of
 from streamclust.errors import InputError, UsageError
 from streamclust.packing import take_columns
 from streamclust.readers.records import ONE_CELL
@@ -155,6 +155,15 @@ def headers_of(ids: Sequence[str]) -> Ragged:
         text = "".join(f"{name.translate(ONE_CELL)}\n" for name in ids)
     values = np.frombuffer(text.encode(errors="replace"), np.uint8)
     return Ragged(values, np.append(0, np.flatnonzero(values == ord("\n")) + 1))
+
+
+def numbers_as_headers(first: int, stop: int) -> Ragged:
+    numbers, powers = np.arange(first, stop)[:, None], 10 ** np.arange(len(str(stop)))[::-1]
+    letters = np.full((stop - first, len(powers) + 1), ord("\n"), np.uint8)
+    letters[:, :-1] = numbers // powers % 10 + ord("0")
+    shown = np.ones(letters.shape, bool)
+    shown[:, :-2] = numbers >= powers[:-1]
+    return Ragged(letters[shown], offsets_of(shown.sum(axis=1)))
 
 
 def piece_of(lines: Array, ids: Sequence[str] | None, data: Ragged) -> Batch:

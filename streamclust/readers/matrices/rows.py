@@ -15,7 +15,7 @@ from streamclust.errors import InputError
 from streamclust.packing import Entries, take_columns, unpack
 from streamclust.readers.matrices.cleaning import BadCellError, Transforms, clean
 from streamclust.readers.matrices.formats import Origin, open_matrix
-from streamclust.readers.matrices.matrix import LINE, Columns, Matrix, Reading, headers_of
+from streamclust.readers.matrices.matrix import LINE, Columns, Matrix, Reading, numbers_as_headers
 from streamclust.readers.matrices.vocabulary import SUMMARY_ROW
 from streamclust.readers.records import Parsed, Records, Rejection, nothing_usable
 from streamclust.readers.source import Source
@@ -79,13 +79,12 @@ class Rows(Records):
     def _numbered(self, piece: Batch, has_ids: bool) -> Batch:
         """Rows with no IDs get their numbers, from 0."""
         first, self._seen = self._reading.rows_before + self._seen, self._seen + len(piece)
-        numbers = range(first, first + len(piece))
         data = piece.ragged["data"]
         piece = piece.with_ragged(
             data=Ragged(data.values.astype(self.dtype, copy=False), data.offsets)
         )
         if not has_ids:
-            return piece.with_ragged(header=headers_of(list(map(str, numbers))))
+            return piece.with_ragged(header=numbers_as_headers(first, first + len(piece)))
         return piece
 
     def _without_empty_columns(self, pieces: Iterator[Batch]) -> Iterator[Batch]:
