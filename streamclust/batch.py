@@ -54,9 +54,8 @@ def group_bounds(groups: Array) -> Array:
 def gather(values: Array, starts: Array, lengths: Array) -> Array:
     """The given stretches of `values`, end to end."""
     if len(lengths) > 16 and 0 < (length := int(lengths.min())) == lengths.max():  # as dense rows
-        size = values.itemsize
         items: Array = np.ndarray(
-            len(values) - length + 1, f"V{length * size}", values.data, 0, (size,)
+            len(values) - length + 1, f"V{length * values.itemsize}", values.data, 0, values.strides
         )
         return items[starts].view(values.dtype)
     offsets, source = offsets_of(lengths), values.data
