@@ -35,6 +35,7 @@ WRITES = [
     *((parts.Writer, name) for parts in (hdf5_parts, zarr_parts) for name in ("append", "finish")),
     (hdf5_parts.Writer, "__init__"),
     (CountedFile, "write"),
+    (Path, "write_bytes"),
     (shutil, "copyfile"),
 ]
 

@@ -1,16 +1,18 @@
 """Parts as Zarr 3 groups: uncompressed chunks with CRC-32C checksums.
 
-zarr writes the metadata. The chunk files are moved directly, because zarr reads a missing chunk as
-zeros and spends a quarter of a millisecond on each.
+zarr composes the metadata. The chunk files are moved directly, because zarr reads a missing chunk
+as zeros and spends a quarter of a millisecond on each.
 """
 
 import json
 from pathlib import Path
+from typing import Any
 
 import google_crc32c
 import numpy as np
 import zarr
 from zarr.codecs import Crc32cCodec
+from zarr.storage import MemoryStore
 
 from streamclust.batch import Array
 from streamclust.store.containers import Shape
@@ -43,8 +45,10 @@ class Writer:
         self._shapes[name] = shape._replace(rows=shape.rows + len(rows))
 
     def finish(self, columns: list[str], stamp: str) -> tuple[int, dict[str, int]]:
+        # In memory, since after a failed write zarr's threads go on writing behind our cleanup.
+        documents: dict[str, Any] = {}
         group = zarr.create_group(
-            self._path, attributes={"columns": columns, "crc32c": stamp}, zarr_format=3
+            MemoryStore(documents), attributes={"columns": columns, "crc32c": stamp}, zarr_format=3
         )
         for name, shape in self._shapes.items():
             group.create_array(
@@ -55,8 +59,8 @@ class Writer:
                 compressors=Crc32cCodec(),
                 chunk_key_encoding={"name": "default", "separator": "."},
             )
-        files = (self._path / name / "zarr.json" for name in ("", *self._shapes))
-        return sum(file.stat().st_size for file in files), {}
+        written = ((self._path / k).write_bytes(text.to_bytes()) for k, text in documents.items())
+        return sum(written), {}
 
     def close(self) -> None:
         pass
