@@ -14,11 +14,12 @@ import random
 import subprocess
 import sys
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 
-from benchmarks.harness import command, print_head, print_row, print_setting
+from benchmarks.harness import command, print_head, print_row, print_setting, run_peer
 from benchmarks.identity_inputs import HARD, diverged_genes, nucleotides, write_made, write_tenfold
-from tests.commands import measure
+from benchmarks.peers import cd_hit, diamond, linclust
 from tests.plain_loops import read_fasta
 from tests.samples import table_of, write_fasta
 
@@ -28,22 +29,6 @@ PATIENCE = 60  # seconds, for CD-HIT on a hard input
 def ours(fasta, identity, store, *options, repeats=1):
     usual = "--identity", identity, "--memory", "256M", "--threads", 2
     return command("cluster", fasta, "-o", store, *usual, *options, repeats=repeats, fresh=store)
-
-
-def linclust(fasta, identity, folder):
-    options = (
-        f"--min-seq-id {identity} -c {identity} --cov-mode 1 --seq-id-mode 1 --alignment-mode 3"
-    )
-    with tempfile.TemporaryDirectory() as scratch:
-        words = "mmseqs", "easy-linclust", fasta, folder / "peer", scratch, *options.split()
-        return measure([*words, "--threads", 2]), folder / "peer_cluster.tsv"
-
-
-def diamond(fasta, identity, folder):
-    options = f"--approx-id {100 * identity:g} --member-cover 80 -p 2 -M 8G".split()
-    return measure(
-        ["diamond", "cluster", "-d", fasta, "-o", folder / "peer", *options]
-    ), folder / "peer"
 
 
 def cost(run):
@@ -69,9 +54,8 @@ def peers(folder, swissprot, audit):
         ("-100k", 0.5, diamond),
     ):
         fasta = Path(swissprot, f"swissprot{name}.fa")
-        theirs, table = min(
-            (peer(fasta, identity, folder) for _ in range(2)), key=lambda r: r[0].seconds
-        )
+        runs = (run_peer(peer(fasta, identity)) for _ in range(2))
+        theirs, table = min(runs, key=lambda run: run.seconds), "peer/out_cluster.tsv"
         run, _ = ours(fasta, identity, folder / "store", repeats=2)
         results = (
             (peer.__name__, theirs, table),
@@ -88,11 +72,9 @@ def peers(folder, swissprot, audit):
 
 def scale(folder, swissprot):
     print_head("input", "time", "peak RSS", "times the last", "seed re-reads", "all reads")
-    small, whole, before = (
-        Path(swissprot, "swissprot-50k.fa"),
-        Path(swissprot, "swissprot.fa"),
-        None,
-    )
+    small = Path(swissprot, "swissprot-50k.fa")
+    whole = Path(swissprot, "swissprot.fa")
+    before = None
     for fasta, repeats in (
         (small, 2),
         (whole, 2),
@@ -120,11 +102,10 @@ def scale(folder, swissprot):
 def hard(folder):
     print_head("input", "identity", "streamclust", "peak RSS", "clusters", "CD-HIT", "peak RSS")
     for kind, identity in HARD.items():
-        fasta, program = write_made(kind, folder), "cd-hit-est" if kind is nucleotides else "cd-hit"
+        fasta = write_made(kind, folder)
         run, stats = ours(fasta, identity, folder / "store")
-        options = f"-c {identity} -T 2 -M 0 -d 0 -l {10 if kind is nucleotides else 4}".split()
-        peer = measure(["timeout", PATIENCE, program, "-i", fasta, "-o", folder / "peer", *options])
-        theirs = (f"over {PATIENCE} s", "") if peer.code == 124 else cost(peer)
+        peer = run_peer(cd_hit(fasta, identity, kind is nucleotides), PATIENCE)
+        theirs = cost(peer) if peer else (f"over {PATIENCE} s", "")
         print_row(kind.__name__, identity, *cost(run), f"{stats['clusters'][0]:,}", *theirs)
 
 
@@ -144,7 +125,7 @@ def recall(folder, *fastas):
 
 if __name__ == "__main__":
     print_setting()
-    with tempfile.TemporaryDirectory() as scratch:
-        {run.__name__: run for run in (peers, scale, hard, recall)}[sys.argv[1]](
-            Path(scratch), *sys.argv[2:]
-        )
+    benchmark = {run.__name__: run for run in (peers, scale, hard, recall)}[sys.argv[1]]
+    paths = [Path(argument).resolve() for argument in sys.argv[2:]]
+    with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        benchmark(Path(scratch), *paths)

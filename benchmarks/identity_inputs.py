@@ -25,10 +25,10 @@ def copies(generator):
     return [random_protein(generator, 300)] * 1_000_000
 
 
-def peptides(generator):
-    """A million of 8 to 25 residues, cut from related proteins."""
-    proteins = [protein.residues for protein in Families(5000, 2).proteins(50_000)]
-    for protein in generator.choices(proteins, k=1_000_000):
+def peptides(generator, count=1_000_000):
+    """Of 8 to 25 residues, cut from related proteins."""
+    proteins = [protein.residues for protein in Families(count // 200, 2).proteins(count // 20)]
+    for protein in generator.choices(proteins, k=count):
         start = generator.randrange(len(protein) - 25)
         yield protein[start : start + generator.randint(8, 25)]
 
@@ -43,10 +43,13 @@ def repeats(generator):
         yield _mutated(generator, core, len(core) // 25).join(flanks)
 
 
-def nucleotides(generator):
-    """100,000 fragments of 5,000 genes, from either strand."""
-    genes = [random_protein(generator, generator.randint(400, 1500), "ACGT") for _ in range(5000)]
-    for gene in generator.choices(genes, k=100_000):
+def nucleotides(generator, count=100_000):
+    """About twenty fragments of each gene, from either strand."""
+    genes = [
+        random_protein(generator, generator.randint(400, 1500), "ACGT")
+        for _ in range(-(-count // 20))
+    ]
+    for gene in generator.choices(genes, k=count):
         piece = gene[generator.randrange(len(gene) // 4) :]
         piece = _mutated(generator, piece, generator.randrange(len(piece) // 16), "ACGT")
         yield generator.choice([piece, piece[::-1].translate(str.maketrans("ACGT", "TGCA"))])

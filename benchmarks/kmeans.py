@@ -13,16 +13,15 @@ import tempfile
 import time
 from contextlib import chdir
 from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 
 import streamclust
-from benchmarks.harness import command, print_head, print_row, print_setting
+from benchmarks import peers
+from benchmarks.harness import command, print_head, print_row, print_setting, run_peer
 from benchmarks.matrix_inputs import composition, write_cells, write_dense
 from streamclust.runtime.sizes import MIB
-from tests.commands import measure
 from tests.matrices import read
 from tests.plain_rows import distances
 from tests.samples import rows_of
@@ -32,16 +31,6 @@ VARIANTS = {
     "IGKA": {"method": "igka"},
     "IGKA, no bounds": {"method": "igka", "bounds": False},
     "HGKA": {"method": "hgka"},
-}
-PEER_TWCV = "((X.astype(float) - m.cluster_centers_[m.labels_]) ** 2).sum()"
-PEERS = {
-    "KMeans": f"from sklearn.cluster import KMeans; "
-    "m = KMeans(100, n_init=10, random_state=0).fit(X); "
-    f"print({PEER_TWCV})",
-    "Birch": "from sklearn.cluster import Birch; "
-    "print(len(Birch(threshold=8, n_clusters=None).fit(X).subcluster_centers_))",
-    "faiss": "import faiss; i = faiss.IndexFlatL2(20); "
-    "i.add(X[:-50_000]); i.search(X[-50_000:], 1)",
 }
 
 
@@ -128,9 +117,10 @@ def on_composition(fasta):
     for name, some in {"all": rows, "train": rows[:-50_000], "queries": rows[-50_000:]}.items():
         np.save(f"{name}.npy", some)
     np.savetxt("all.tsv", rows, "%.9g", "\t")
-    peers = {
-        name: measure([sys.executable, "-c", f"import numpy as np; X = np.load('all.npy'); {code}"])
-        for name, code in PEERS.items()
+    beside = {
+        "KMeans": run_peer(peers.k_means("all.npy", 100, 10)),
+        "Birch": run_peer(peers.birch("all.npy", 8)),
+        "faiss": run_peer(peers.faiss("train.npy", "queries.npy")),
     }
     print_head(
         "job", "result", "time", "peak RSS", "peer", "result", "time", "peak RSS", "times faster"
@@ -141,8 +131,7 @@ def on_composition(fasta):
         ("cluster all.npy --distance 11.4", "Birch"),
         ("nnc train.npy queries.npy", "faiss"),
     ]:
-        (run, stats), other = run_within_256(*job.split(), repeats=2), peers[peer]
-        assert not other.code, other.err
+        (run, stats), other = run_within_256(*job.split(), repeats=2), beside[peer]
         result = stats.get("twcv") or stats.get("clusters", [stats["records"]])[0]
         cells = [
             (f"{float(value):,.0f}", f"{done.seconds:.1f} s", f"{done.peak / MIB:.0f} MiB")
@@ -182,7 +171,6 @@ def large():
 
 if __name__ == "__main__":
     print_setting()
-    print(", ".join(f"{name} {version(name)}" for name in ("scikit-learn", "faiss-cpu")), "\n")
     benchmark = {"paper": paper, "default": default, "composition": on_composition, "large": large}
     paths = [Path(argument).resolve() for argument in sys.argv[2:]]
     with tempfile.TemporaryDirectory() as folder, chdir(folder):

@@ -34,7 +34,8 @@ def write_cells(path, cells=250_000, genes=20_000, kinds=20, counts=600):
         for table, prefix, count in (("obs", "cell", cells), ("var", "gene", genes)):
             file[f"{table}/_index"] = [f"{prefix}-{number}" for number in range(count)]
         matrix = file.create_group("X")
-        matrix.attrs.update({"encoding-type": "csr_matrix", "shape": (cells, genes)})
+        matrix.attrs.update({"encoding-type": "csr_matrix", "encoding-version": "0.1.0"})
+        matrix.attrs["shape"] = cells, genes
         arrays = [
             matrix.create_dataset(name, (0,), dtype, maxshape=(None,), chunks=(1 << 16,))
             for name, dtype in (("data", "f4"), ("indices", "i4"))

@@ -1,77 +1,20 @@
 """Records in memory, a column at a time."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
+from streamclust.arrays import Array, cut, gather, offsets_of, stable_order
+
 Rows: TypeAlias = slice | Array  # a slice, or row numbers
 
 # What a record is charged beside its own bytes, for the arrays that are made per record.
 RECORD_OVERHEAD = 128
 
-_GATHER_ROWS = 4096  # bounds the Python objects alive during a gather
-
-
-def aligned_zeros(shape: tuple[int, ...], dtype: type) -> Array:
-    """On a cache line's boundary, which suits the widest vectors."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 64, np.uint8)
-    return raw[-raw.ctypes.data % 64 :][:size].view(dtype).reshape(shape)
-
-
-def offsets_of(lengths: Array) -> Array:
-    offsets = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=offsets[1:])
-    return offsets
-
-
-def stretch_end(offsets: Array, start: int, limit: float) -> int:
-    """The end of the longest stretch from `start` that weighs at most `limit`, or has one item."""
-    return max(int(offsets.searchsorted(offsets[start] + int(limit), "right")) - 1, start + 1)
-
-
-def cut(weights: Array, limit: float) -> Iterator[slice]:
-    offsets, start = offsets_of(weights), 0
-    while start < len(weights):
-        stop = stretch_end(offsets, start, limit)
-        yield slice(start, stop)
-        start = stop
-
-
-def group_bounds(groups: Array) -> Array:
-    """Where each stretch of equal values starts, and at last where the array ends."""
-    edges = np.ones(len(groups) + 1, bool)
-    edges[1:-1] = groups[1:] != groups[:-1]
-    return np.flatnonzero(edges)
-
-
-def gather(values: Array, starts: Array, lengths: Array) -> Array:
-    """The given stretches of `values`, end to end."""
-    if len(lengths) > 16 and 0 < (length := int(lengths.min())) == lengths.max():  # as dense rows
-        items: Array = np.ndarray(
-            len(values) - length + 1, f"V{length * values.itemsize}", values.data, 0, values.strides
-        )
-        return items[starts].view(values.dtype)
-    offsets, source = offsets_of(lengths), values.data
-    gathered = np.empty(offsets[-1], values.dtype)
-    for first in range(0, len(starts), _GATHER_ROWS):
-        last = min(first + _GATHER_ROWS, len(starts))
-        begin, size = starts[first:last], lengths[first:last]
-        target = gathered[offsets[first] : offsets[last]]
-        if len(target) < 48 * len(size):  # short items: an index per value beats a slice per item
-            target[:] = values[ranges(begin, size)]
-        else:
-            sink, at = gathered.data, int(offsets[first])
-            for start, length in zip(begin.tolist(), size.tolist(), strict=True):
-                sink[at : at + length] = source[start : start + length]
-                at += length
-    return gathered
+_IS_BLANK = np.array([bytes([byte]).isspace() for byte in range(256)])
 
 
 @dataclass(frozen=True)
@@ -168,7 +111,7 @@ class Batch:
         return Batch(self.fields, {name: self.ragged[name] for name in ragged})
 
     def order_by(self, key: Sequence[str]) -> Array:
-        return np.lexsort([self.fields[name] for name in reversed(key)])
+        return stable_order(*(self.fields[name] for name in key))
 
     def pieces(self, footprint: int, rows: Array | None = None) -> Iterator["Batch"]:
         """All records, or the given rows in their order, a bounded amount at a time."""
@@ -176,24 +119,21 @@ class Batch:
         for stretch in cut(weights if rows is None else weights[rows], footprint):
             yield self[stretch if rows is None else rows[stretch]]
 
-    @property
-    def _are_rows(self) -> bool:
-        return self.ragged["header"].values[-1:].tobytes() == b"\n"
-
     def id_column(self) -> Ragged:
-        if not self._are_rows:
-            return Ragged.of(self.ids())
-        headers = self.ragged["header"]
-        return Ragged(
-            headers.values[headers.values != ord("\n")], headers.offsets - np.arange(len(self) + 1)
-        )
+        """A sequence's ID is its header's first word. A row's header is its ID and a line feed."""
+        text, offsets = self.ragged["header"].values, self.ragged["header"].offsets
+        if text[-1:].tobytes() == b"\n":
+            return Ragged(text[text != ord("\n")], offsets - np.arange(len(offsets)))
+        blanks = np.flatnonzero(text <= ord(" "))
+        if not len(blanks := blanks[_IS_BLANK[text[blanks]]]):
+            return Ragged(text, offsets)
+        starts = offsets[:-1]
+        lengths = np.append(blanks, len(text))[blanks.searchsorted(starts)].clip(max=offsets[1:])
+        lengths -= starts
+        return Ragged(gather(text, starts, lengths), offsets_of(lengths))
 
     def ids(self) -> list[bytes]:
-        """A sequence's ID is its header's first word. A row's header is its ID and a line feed."""
-        headers = self.ragged["header"]
-        if self._are_rows:
-            return headers.values.tobytes().split(b"\n")[:-1]
-        return [header.split(None, 1)[0] for header in headers.tolist()]
+        return self.id_column().tolist()
 
 
 def skip(pieces: Iterable[Batch], count: int) -> Iterator[Batch]:
@@ -201,11 +141,3 @@ def skip(pieces: Iterable[Batch], count: int) -> Iterator[Batch]:
     for piece in pieces:
         yield piece[count:] if count else piece
         count = max(count - len(piece), 0)
-
-
-def ranges(starts: Array, counts: Array) -> Array:
-    """The given ranges of integers, end to end."""
-    offsets = offsets_of(counts)
-    joined: Array = np.repeat(starts - offsets[:-1], counts)
-    joined += np.arange(offsets[-1])
-    return joined

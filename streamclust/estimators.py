@@ -1,6 +1,5 @@
 """scikit-learn estimators over the same engine. They need the `sklearn` extra."""
 
-import csv
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -16,9 +15,10 @@ from streamclust.api.clustering import cluster
 from streamclust.api.options import Size, Thresholds
 from streamclust.api.partitioning import kmeans
 from streamclust.api.result import Clustering
-from streamclust.batch import Array
+from streamclust.arrays import Array
 from streamclust.errors import InputError, needing_extra
 from streamclust.readers.held_sequences import is_sequence
+from streamclust.results import tsv
 
 with needing_extra("sklearn", "an estimator"):
     from sklearn.base import BaseEstimator, ClassifierMixin, ClusterMixin
@@ -27,10 +27,9 @@ with needing_extra("sklearn", "an estimator"):
     from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 
-def _columns(table: Path, *names: str) -> list[list[str]]:
-    with table.open(encoding="utf-8") as file:
-        rows = [[row[name] for name in names] for row in csv.DictReader(file, delimiter="\t")]
-    return [list(column) for column in zip(*rows, strict=True)]
+def _columns(table: Path, *names: str) -> list[list[Any]]:
+    stretches = list(tsv.read_columns([table.read_bytes()]))
+    return [[cell for columns in stretches for cell in columns[name]] for name in names]
 
 
 def _refuse_rejections(stats: dict[str, Any], rejections: Path) -> None:
@@ -91,11 +90,9 @@ class GeneticKMeans(ClusterMixin, _Estimator):
         result = kmeans(
             self._rows(X, True), k=self.n_clusters, seed=seed, **options, **self._resources
         )
-        self.labels_, self.cluster_centers_, self.inertia_ = (
-            result.labels,
-            result.centres,
-            result.twcv,
-        )
+        self.labels_ = result.labels
+        self.cluster_centers_ = result.centres
+        self.inertia_ = result.twcv
         self.n_iter_ = len(result.stats["generations"])
         return self
 

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.batch import Array, Ragged, group_bounds, offsets_of, ranges
+from streamclust.arrays import Array, group_bounds, offsets_of, ranges, stable_order
+from streamclust.batch import Ragged
 
 
 class PackedRows(NamedTuple):
@@ -158,7 +159,7 @@ class Entries(NamedTuple):
         places, values = self.rows * np.int64(width) + self.columns, self.values
         rows, columns = self.rows, self.columns
         if not (places[1:] > places[:-1]).all():
-            order = np.argsort(places, kind="stable")
+            order = stable_order(places)
             firsts = group_bounds(places[order])[:-1]
             rows, columns = rows[order[firsts]], columns[order[firsts]]
             values = np.add.reduceat(values[order], firsts)

@@ -26,10 +26,8 @@ def dask_cluster(count):
             stack.callback(process.kill)
             return process
 
-        scheduler, notice = (
-            start("scheduler", "--port", "0", "--scheduler-file", "at.json"),
-            Path(folder, "at.json"),
-        )
+        scheduler = start("scheduler", "--port", "0", "--scheduler-file", "at.json")
+        notice = Path(folder, "at.json")
         while not (notice.exists() and notice.read_text().endswith("}")):
             assert scheduler.poll() is None
             time.sleep(0.05)

@@ -3,18 +3,17 @@
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
-from pathlib import Path
 
 COMMAND = [sys.executable, "-W", "error", "-m", "streamclust"]
 
 # A child's peak starts at its parent's size, so a small process must stand in between.
 _WATCHER = """
-import resource, subprocess, sys
+import resource, subprocess, sys, time
+start = time.perf_counter()
 code = subprocess.call(sys.argv[2:])
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-open(sys.argv[1], "w").write(str(peak * (1 if sys.platform == "darwin" else 1024)))
+seconds, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+open(sys.argv[1], "w").write(f"{peak * (1 if sys.platform == 'darwin' else 1024)} {seconds}")
 sys.exit(code)
 """
 
@@ -29,13 +28,11 @@ class Finished:
 
 
 def measure(command, **options):
-    with tempfile.NamedTemporaryFile() as peak:
-        watched = [sys.executable, "-S", "-c", _WATCHER, peak.name, *map(str, command)]
-        start = time.perf_counter()
+    with tempfile.NamedTemporaryFile("r") as cost:
+        watched = [sys.executable, "-S", "-c", _WATCHER, cost.name, *map(str, command)]
         done = subprocess.run(watched, capture_output=True, **options)
-        seconds = time.perf_counter() - start
-        texts = done.stdout.decode(), done.stderr.decode()
-        return Finished(done.returncode, *texts, int(Path(peak.name).read_text()), seconds)
+        texts, (peak, seconds) = (done.stdout.decode(), done.stderr.decode()), cost.read().split()
+        return Finished(done.returncode, *texts, int(peak), float(seconds))
 
 
 def run(*arguments, code=0, **options):

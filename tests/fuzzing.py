@@ -27,6 +27,7 @@ from streamclust.store.id_table import IdTable
 from tests.matrices import read
 from tests.readers.test_fasta import SAVED_AS
 from tests.readers.test_tables import FORMS, MISSING
+from tests.samples import sorter_in
 
 TOKENS = [
     *'\t,;| \n\r"#>!*-.0919eE%',
@@ -115,7 +116,8 @@ def matrix(path, generator):
 
 def labels(path, generator):
     column = generator.choice([None, None, "class"])
-    found = Labels(Source(path, None), column, table_for(path), Line(512)).of([b"a", b"b"])
+    labels = Labels(sorter_in(path.parent / "scratch"), 1 << 20, Line(512))
+    found = labels.read(Source(path, None), column, Line(512), of_rows=False).of([b"a", b"b"])
     assert not any(b"\t" in label or b"\n" in label for label in found)
 
 

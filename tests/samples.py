@@ -5,6 +5,10 @@ from pathlib import Path
 
 import pytest
 
+from streamclust.runtime.memory import MemoryPlan
+from streamclust.store.folder import PartFolder
+from streamclust.store.runs import Sorter
+
 ROOT = Path(__file__).parents[1]
 SHARED_DATA = ROOT.parent / "shared" / "data"
 AMINO_ACIDS = "ACDEFGHIKLMNPQRSTVWY"
@@ -39,10 +43,8 @@ def related_proteins(random, count, longest, letters=AMINO_ACIDS):
             continue
         residues = random.choice(made)
         for _ in range(random.choice([0, 1, 3, 10, 30])):
-            at, (lost, gained) = (
-                random.randrange(len(residues)),
-                random.choices([0, 1, 1, 2, 25], k=2),
-            )
+            at = random.randrange(len(residues))
+            lost, gained = random.choices([0, 1, 1, 2, 25], k=2)
             edited = residues[:at] + random_protein(random, gained, letters) + residues[at + lost :]
             residues = edited or residues
         made.append(residues)
@@ -67,3 +69,7 @@ def rows_of(table):
 def contents(store):
     files = (path for path in store.rglob("*") if path.is_file() and path.name != ".lock")
     return {path.relative_to(store): path.read_bytes() for path in files}
+
+
+def sorter_in(folder, share=1 << 20):
+    return Sorter(PartFolder(folder, "hdf5"), MemoryPlan(share, share, 1, share))

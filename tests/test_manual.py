@@ -9,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from docs import make_reference
+from streamclust.cli.commands import streamclust as cli
 from streamclust.synthetic import Families
 from tests.plain_rows import blobs
 from tests.samples import ROOT, write_fasta
@@ -45,6 +47,18 @@ def test_examples(page, tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\(([\w./-]+\.md)#?([\w-]*)\)", page.read_text()):
-        headings = re.findall(r"^#+ (.*)", (page.parent / target).read_text(), re.M)
+    for target, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", page.read_text()):
+        text = (page.parent / (target or page.name)).read_text()
+        headings = re.findall(r"^#+ (.*)", text, re.M)
         assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
+
+
+def test_the_reference_is_current():
+    assert make_reference.PAGE.read_text() == make_reference.reference()
+
+
+@pytest.mark.parametrize("name", filter(make_reference.function_of, cli.commands))
+def test_every_option_is_a_keyword(name):
+    options = {option.name for option in cli.commands[name].params if option.expose_value}
+    keywords = {each.name for each in make_reference.keywords_of(make_reference.function_of(name))}
+    assert options - {"store", "everything"} <= keywords

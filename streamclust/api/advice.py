@@ -8,21 +8,22 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from streamclust.api.command import Command
 from streamclust.api.inputs import input_of
-from streamclust.api.job import Job
 from streamclust.api.options import (
     DEFAULT_BLOCK_SIZE,
     Inputs,
-    Reading,
-    Resources,
+    ReadingOptions,
     RowOptions,
+    Running,
     Scoring,
     check_keywords,
     flags_of,
 )
-from streamclust.batch import Array, Batch
+from streamclust.arrays import Array
+from streamclust.batch import Batch
 from streamclust.errors import InputError, UsageError
-from streamclust.leaders.sample import all_pairs, draw_sample
+from streamclust.leaders.sample import FEWEST, all_pairs, draw_sample
 from streamclust.leaders.search import Search
 from streamclust.leaders.thresholds import advise
 from streamclust.readers.labels import Labels
@@ -34,13 +35,13 @@ from streamclust.runtime.files import PathLike
 from streamclust.runtime.memory import Needs
 from streamclust.runtime.sizes import KIB
 from streamclust.store.folder import scratch_folder
-from streamclust.store.id_table import IdTable
+from streamclust.store.runs import Sorter
 
 _BYTES_PER_PAIR = 12  # the table of scores, and two selections from it
 _BYTES_PER_RECORD = 2 * KIB  # on average: it bounds the time that a sample of giants takes
 
 
-class ThresholdsOptions(Resources, Reading, Scoring, RowOptions, total=False):
+class ThresholdsOptions(Running, ReadingOptions, Scoring, RowOptions, total=False):
     pass
 
 
@@ -73,35 +74,34 @@ def thresholds(
     The keywords are the options of `streamclust thresholds`.
     """
     check_keywords(options, ThresholdsOptions)
-    if sample < 3 or seed < 0:
-        raise UsageError("--sample must be at least 3, and --seed at least 0")
+    if sample < FEWEST or seed < 0:
+        raise UsageError(f"--sample must be at least {FEWEST}, and --seed at least 0")
     source = input_of(inputs, options, None)
     tables = [] if labels is None else [Source(labels, label_encoding or options.get("encoding"))]
-    job = Job(options, [*source.paths, *(each.path for each in tables)])
+    command = Command(options, [*source.paths, *(each.path for each in tables)])
     accountant = Accountant(DEFAULT_BLOCK_SIZE)
     with ExitStack() as stack:
         line = accountant.line("sampling", "b_n", "read the input")
-        records: Records = stack.enter_context(source.open(job.cap, accountant, line, None))
+        records: Records = stack.enter_context(source.open(command.cap, accountant, line, None))
         criterion = source.criterion(source.measure, [])
-        comparer = job.comparer(criterion, records.expected_size() ** 2)
+        room = _BYTES_PER_RECORD * sample
+        comparer = command.comparer(criterion, min(records.expected_size(), room) ** 2)
         measure, table = comparer.measure, Needs(fixed=_BYTES_PER_PAIR * sample**2)
         context = stack.enter_context(
-            job.running(accountant, "hdf5", comparer, [records, *tables], table)
+            command.running(accountant, "hdf5", comparer, [records, *tables], table)
         )
         with context.progress.stage("sampling", records.expected_count):
             pieces = context.progress.counting(records.read(None))
-            drawn = draw_sample(pieces, sample, _BYTES_PER_RECORD * sample, seed)
+            drawn = draw_sample(pieces, sample, room, seed)
         classes = None
         if tables:
             joining = accountant.line("labels", "labels", "read them, and join them by ID")
-            rows = IdTable(
-                stack.enter_context(scratch_folder(None, "hdf5")), context.plan.share, joining
-            )
-            drawn, classes = _labelled(
-                drawn, Labels(tables[0], label_column, rows, joining, measure.name == "distance")
-            )
-        if len(drawn) < 3:
-            raise InputError("choosing thresholds takes at least 3 records")
+            sorter = Sorter(stack.enter_context(scratch_folder(None, "hdf5")), context.plan)
+            known = Labels(sorter, context.plan.share, joining)
+            known.read(tables[0], label_column, joining, measure.name == "distance")
+            drawn, classes = _labelled(drawn, known)
+        if len(drawn) < FEWEST:
+            raise InputError(f"choosing thresholds takes at least {FEWEST} records")
         search, order = Search(comparer, context), np.arange(len(drawn))
         side = measure.prepare(drawn.ragged["data"], order, 0 * order)
         with context.progress.stage("comparing", lambda: len(order) ** 2):
@@ -116,11 +116,11 @@ def thresholds(
             **asdict(criterion.scheme),
             **records.figures(),
             "comparisons": len(drawn) * (len(drawn) - 1) // 2 + search.pairs,
-            **job.figures(context, measure.engine, 1),
+            **command.figures(context, measure.engine, 1),
         }
-    job.save_stats(stats)
+    command.save_stats(stats)
     found = {measure.name: [level.threshold for level in levels]}
-    names = (*Scoring.__annotations__, *Reading.__annotations__, *RowOptions.__annotations__)
+    names = (*Scoring.__annotations__, *ReadingOptions.__annotations__, *RowOptions.__annotations__)
     typed = str, int, os.PathLike, list
     kept = {
         n: v
@@ -129,8 +129,8 @@ def thresholds(
     }
     flags = flags_of(found | kept) + ["--no-header"] * (options.get("header") is False)
     inputs = [os.fspath(path) for path in source.paths[: len(records.names)]] or ["INPUT"]
-    command = shlex.join(["streamclust", "cluster", *inputs, "-o", "clusters", *flags])
-    return Suggestion(found.get("score"), found.get("distance"), command, stats)
+    pasted = shlex.join(["streamclust", "cluster", *inputs, "-o", "clusters", *flags])
+    return Suggestion(found.get("score"), found.get("distance"), pasted, stats)
 
 
 def _labelled(drawn: Batch, labels: Labels) -> tuple[Batch, Array]:

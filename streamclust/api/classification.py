@@ -4,20 +4,20 @@ import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any, Unpack
 
+from streamclust.api.command import Command
 from streamclust.api.inputs import Input, input_of
-from streamclust.api.job import Job
 from streamclust.api.options import (
     DEFAULT_BLOCK_SIZE,
     Distributing,
     Inputs,
     Labelling,
-    Layout,
+    LayoutOptions,
     Matching,
-    Reading,
+    ReadingOptions,
     Resources,
     RowOptions,
     Size,
@@ -27,7 +27,7 @@ from streamclust.api.options import (
     chosen_measure,
     thresholds_of,
 )
-from streamclust.api.result import Clustering
+from streamclust.batch import Batch
 from streamclust.errors import UsageError
 from streamclust.leaders.classifier import METHODS, Classifier
 from streamclust.leaders.search import Search
@@ -37,23 +37,27 @@ from streamclust.readers.labels import Labels
 from streamclust.readers.records import REJECTIONS_HEADER, Records
 from streamclust.readers.source import Source
 from streamclust.results.evaluation import Evaluation
-from streamclust.results.matches_table import MatchesTable
+from streamclust.results.matches_table import MatchesTable, matched
 from streamclust.results.summary import classification_summary
 from streamclust.runtime.accountant import Accountant, Line
 from streamclust.runtime.files import PathLike, check_output, is_stream, write_output
 from streamclust.store.folder import PartFolder, scratch_folder
-from streamclust.store.id_table import IdTable
+from streamclust.store.manifest import is_kmeans
 from streamclust.store.runs import Sorter
 from streamclust.store.writer import open_finished, own_paths
 
 Training = StoredTraining | RawTraining
 
 
-class ClassifyOptions(Resources, Distributing, Reading, Layout, Labelling, total=False):
+class ClassifyOptions(
+    Resources, Distributing, ReadingOptions, LayoutOptions, Labelling, total=False
+):
     alphabet: str | None
 
 
-class NncOptions(Resources, Distributing, Reading, Labelling, Matching, RowOptions, total=False):
+class NncOptions(
+    Resources, Distributing, ReadingOptions, Labelling, Matching, RowOptions, total=False
+):
     pass
 
 
@@ -76,7 +80,7 @@ class Classification:
 
 
 def classify(
-    store: PathLike | Clustering,
+    store: PathLike,
     queries: Inputs,
     output: PathLike,
     *,
@@ -89,9 +93,9 @@ def classify(
     """
     check_keywords(options, ClassifyOptions)
     check_choice(method, METHODS, "--method")
-    path = store.path if isinstance(store, Clustering) else Path(store)
+    path = Path(store)
     manifest = open_finished(path)
-    if "k" in manifest.parameters:
+    if is_kmeans(manifest.parameters):
         if method not in (None, "leader"):
             raise UsageError(
                 f"{path} was made by kmeans, so queries go to its nearest centre; drop --method"
@@ -141,7 +145,7 @@ def nnc(
     ) as testing:
         line = testing.accountant.line(PHASE, "b_n", "read the training records")
         records: Records = testing.enter_context(
-            source.open(testing.job.cap, testing.accountant, line, output)
+            source.open(testing.command.cap, testing.accountant, line, output)
         )
         criterion = source.criterion(measure, thresholds)
         testing.open_queries(source.parameters(), criterion)
@@ -191,7 +195,7 @@ class _Testing(ExitStack):
             raise UsageError(
                 "--truth and --label-column need --labels, the training records' labels"
             )
-        self.job = Job(options, [*self._input.paths, *training_paths, *tables], [output])
+        self.command = Command(options, [*self._input.paths, *training_paths, *tables], [output])
         if not is_stream(output):
             check_output(_rejections_path(output), [*self._input.paths, *training_paths, *tables])
         encoding = options.get("label_encoding") or options.get("encoding")
@@ -202,17 +206,17 @@ class _Testing(ExitStack):
         """They must be like the training records."""
         self._input.follow(parameters)
         line = self.accountant.line(PHASE, "b_m", "read the queries")
-        opened = self._input.open(self.job.cap, self.accountant, line, self._output)
+        opened = self._input.open(self.command.cap, self.accountant, line, self._output)
         self.queries: Records = self.enter_context(opened)
         self._input.check(criterion)
 
     def start(
         self, criterion: Criterion, training_size: float, store_format: str, *inputs: Records
     ) -> Search:
-        comparer = self.job.comparer(criterion, training_size * self.queries.expected_size())
+        comparer = self.command.comparer(criterion, training_size * self.queries.expected_size())
         self._seeder = next(iter(comparer.seeders), None)  # the first level's finds the most
         readers: list[Records | Source] = [self.queries, *inputs, *self._tables]
-        running = self.job.running(self.accountant, store_format, comparer, readers)
+        running = self.command.running(self.accountant, store_format, comparer, readers)
         context = self.enter_context(running)
         self.scratch = self.enter_context(scratch_folder(self._output, store_format))
         self.rejections = self.enter_context(_rejections(self._output, self.scratch))
@@ -226,22 +230,20 @@ class _Testing(ExitStack):
         classifier = Classifier(search, self._seeder, training.steps, training.depth)
         batches, scans = plan.batches(self.queries.read(self.rejections)), 0
 
-        def text() -> Iterator[bytes]:
+        def rows() -> Iterator[Batch]:
             nonlocal scans
-            yield table.header(training.depth)
             for batch in batches:
                 scans += 1
                 matches = classifier.classify(batch, batches.exhausted)
-                yield from table.rows(batch, matches, training.cluster_numbers(matches.path))
+                yield from matched(batch, matches, training.cluster_numbers(matches.path))
                 del batch, matches
 
         def work() -> float:
             return self.queries.expected_count() * training.pairs_per_query()
 
         with context.progress.stage(method, work, "" if self._seeder else search.measure.advice):
-            write_output(
-                self._output, text(), self.accountant.line("tables", "tables", "write the result")
-            )
+            line = self.accountant.line("tables", "tables", "write the result")
+            write_output(self._output, table.text(rows(), training.depth), line)
         stats: dict[str, Any] = {
             "method": method,
             "measure": search.measure.name,
@@ -253,25 +255,26 @@ class _Testing(ExitStack):
         stats |= {"threshold": threshold, "passing": table.passing} if threshold is not None else {}
         stats |= {"without_label": table.without_label} if table.labels else {}
         stats |= table.truth[1].figures() if table.truth else {}
-        stats |= self.queries.figures() | self.job.figures(
+        stats |= self.queries.figures() | self.command.figures(
             context, search.measure.engine, training.case
         )
-        self.job.save_stats(stats)
+        self.command.save_stats(stats)
         return Classification(self._output, stats)
 
     def _table(self, search: Search, threshold: float | None) -> MatchesTable:
         plan, column = search.context.plan, self._options.get("label_column")
         reading = self.accountant.line("labels", "labels", "read the tables")
         joining = self.accountant.line("labels", "labels", "join them by ID")
+        # A join's sorts overlap each other and the search.
+        sorter = Sorter(self.scratch, replace(plan, share=plan.share // 2))
         tables: list[Labels] = []
         for source in self._tables:
             if tables and source.name == self._tables[0].name:
                 tables.append(tables[0])
             else:
-                rows = IdTable(self.scratch, plan.share // 8, joining)
+                labels = Labels(sorter, plan.share // 8, joining)
                 tables.append(
-                    Labels(source, column, rows, reading, search.measure.name == "distance")
+                    labels.read(source, column, reading, search.measure.name == "distance")
                 )
-        truth = (tables[1], Evaluation(Sorter(self.scratch, plan), joining)) if tables[1:] else None
-        labels = tables[0] if tables else None
-        return MatchesTable(search.measure, threshold, labels, truth, plan.share // 2)
+        truth = (tables[1], Evaluation(sorter, joining)) if tables[1:] else None
+        return MatchesTable(search.measure, threshold, tables[0] if tables else None, truth)

@@ -4,12 +4,12 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from typing import Any, Unpack
 
+from streamclust.api.command import Command
 from streamclust.api.inputs import input_of
-from streamclust.api.job import Job
 from streamclust.api.options import (
     Inputs,
     Matching,
-    Reading,
+    ReadingOptions,
     RowOptions,
     Storing,
     Thresholds,
@@ -34,7 +34,7 @@ from streamclust.store.manifest import Manifest
 from streamclust.store.writer import StoreWriter
 
 
-class ClusterOptions(Storing, Reading, Matching, RowOptions, total=False):
+class ClusterOptions(Storing, ReadingOptions, Matching, RowOptions, total=False):
     pass
 
 
@@ -73,8 +73,8 @@ def cluster(
         store: Callable[[], StoreWriter],
     ) -> None:
         cells = len(thresholds) * records.expected_size() ** 2 / 2
-        comparer = builder.job.comparer(Criterion.from_parameters(manifest.parameters), cells)
-        running = builder.job.running(accountant, manifest.store_format, comparer, [records])
+        comparer = builder.command.comparer(Criterion.from_parameters(manifest.parameters), cells)
+        running = builder.command.running(accountant, manifest.store_format, comparer, [records])
         with running as context, ExitStack() as reading:
             writer = store()
             rejections = reading.enter_context(rejections_table(writer, accountant))
@@ -84,7 +84,7 @@ def cluster(
                 return {"rejected": records.rejected} | records.figures()
 
             intake = Intake(records, rejections, writer.path, manifest)
-            finish_store(writer, intake, comparer, context, builder.job, figures)
+            finish_store(writer, intake, comparer, context, builder.command, figures)
 
     return builder.build(len(thresholds), parameters, fill)
 
@@ -94,7 +94,7 @@ def finish_store(
     feed: Feed,
     comparer: Comparer,
     context: Context,
-    job: Job,
+    command: Command,
     input_figures: Callable[[], dict[str, Any]],
 ) -> None:
     """Build the levels from wherever they stand, and write clusters.tsv.
@@ -119,7 +119,7 @@ def finish_store(
         "comparisons": sum(level.comparisons for level in manifest.levels),
         "passes": len(manifest.levels) if hierarchy.case == 2 else 1,
         "resumed": resumed,
-        **job.figures(context, search.measure.engine, hierarchy.case),
+        **command.figures(context, search.measure.engine, hierarchy.case),
     }
     store.commit()
 

@@ -5,21 +5,23 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from streamclust.api.job import Job
+from streamclust.api.command import Command
 from streamclust.api.options import Running, check_keywords
-from streamclust.api.result import Clustering, stored_clusters
-from streamclust.batch import Array, Batch
+from streamclust.api.result import stored_clusters
+from streamclust.arrays import Array
+from streamclust.batch import Batch
 from streamclust.leaders.levels import NUMBER, leader_field
 from streamclust.leaders.stored import StoredClusters
 from streamclust.readers.annotations import Annotations
 from streamclust.readers.source import Source
 from streamclust.results.clusters_table import ids_for_headers, with_leader_ids
 from streamclust.results.enrichment import SIGNIFICANT, Enricher
+from streamclust.results.extent import one_level
 from streamclust.results.summary import counted
 from streamclust.runtime.accountant import Accountant
 from streamclust.runtime.files import PathLike, write_output
-from streamclust.runtime.memory import Batches
-from streamclust.store.id_table import HASH, IdTable, hashes_of
+from streamclust.store.id_table import IdTable, in_hash_order
+from streamclust.store.manifest import is_kmeans
 from streamclust.store.runs import Sorter
 from streamclust.store.writer import open_finished, own_paths
 
@@ -39,7 +41,7 @@ class Enrichment:
 
 
 def enrich(
-    store: PathLike | Clustering,
+    store: PathLike,
     annotations: PathLike,
     output: PathLike,
     *,
@@ -53,21 +55,21 @@ def enrich(
     The keywords are the options of `streamclust enrich`.
     """
     check_keywords(options, Running)
-    path = store.path if isinstance(store, Clustering) else Path(store)
-    manifest, [level] = open_finished(path), Clustering(path)._selection(level, False, None).levels
+    path = Path(store)
+    manifest = open_finished(path)
+    level = one_level(path, len(manifest.levels), level)
     source, accountant = Source(annotations, encoding), Accountant(manifest.block_size)
-    job = Job(options, [annotations, *own_paths(path), *manifest.inputs], [output])
-    with job.running(accountant, manifest.store_format, None, [source]) as context:
+    command = Command(options, [annotations, *own_paths(path), *manifest.inputs], [output])
+    with command.running(accountant, manifest.store_format, None, [source]) as context:
         # Several sorts overlap at a time, beside the annotations.
         plan, line = replace(context.plan, share=context.plan.share // 2), accountant.line
         with stored_clusters(path, manifest, replace(context, plan=plan), output) as clusters:
-            sorter, joining = (
-                Sorter(clusters.sorter.scratch, plan),
-                line("enrich", "joins", "join and sort"),
-            )
+            sorter = Sorter(clusters.sorter.scratch, plan)
+            joining = line("enrich", "joins", "join and sort")
             table = IdTable(sorter.scratch, plan.share // 2, joining)
             reading = line("enrich", "annotations", "read them")
             known = Annotations(source, label_column, table, reading, 2 * plan.share)
+            table.merge_runs(sorter)
             state = manifest.levels[level - 1]
             enricher = Enricher(known, sorter, joining, state.records, state.clusters)
             write_output(
@@ -80,25 +82,18 @@ def enrich(
             "annotated": enricher.annotated,
             "tests": enricher.tests,
             "significant": enricher.significant,
-            **job.figures(context, "vector", 2),
+            **command.figures(context, "vector", 2),
         }
-    job.save_stats(stats)
+    command.save_stats(stats)
     return Enrichment(output, stats)
 
 
 def _genes(store: StoredClusters, level: int) -> Iterator[tuple[list[bytes], Array]]:
     """IDs with the numbers of their clusters."""
     pieces, field = ids_for_headers(store.members(level, None, ["header"])), leader_field(level)
-    if "k" not in store.manifest.parameters:
+    if not is_kmeans(store.manifest.parameters):
         pieces = store.sorter.sort(pieces, [field, NUMBER], store.line) if level > 1 else pieces
         pieces, field = with_leader_ids(pieces, level), f"cluster_{level}"
-    genes = (
-        Batch({HASH: hashes_of(ids.tolist()), field: piece.fields[field]}, {"id": ids})
-        for piece in pieces
-        for ids in [piece.ragged["id"]]
-    )
-    # In the order of the annotations on disk, so that each block of those is read about once.
-    for batch in Batches(
-        store.sorter.sort(genes, [HASH], store.line), store.sorter.plan.share // 8
-    ):
+    genes = (Batch({field: piece.fields[field]}, {"id": piece.ragged["id"]}) for piece in pieces)
+    for batch in in_hash_order(genes, "id", store.sorter, store.line):
         yield batch.ragged["id"].tolist(), batch.fields[field]

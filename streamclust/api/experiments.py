@@ -13,13 +13,13 @@ import numpy as np
 
 from streamclust.api.classification import classify, nnc
 from streamclust.api.clustering import cluster
+from streamclust.api.command import Command
 from streamclust.api.inputs import input_of
-from streamclust.api.job import Job
 from streamclust.api.options import (
     DEFAULT_BLOCK_SIZE,
     Inputs,
     Matching,
-    Reading,
+    ReadingOptions,
     RowOptions,
     Running,
     Size,
@@ -30,7 +30,8 @@ from streamclust.api.options import (
     chosen_measure,
     thresholds_of,
 )
-from streamclust.batch import Array, Batch
+from streamclust.arrays import Array
+from streamclust.batch import Batch
 from streamclust.errors import InputError, UsageError
 from streamclust.leaders.classifier import METHODS
 from streamclust.leaders.levels import NUMBER
@@ -51,7 +52,7 @@ _FILES = REJECTED, TABLE, JSON = "rejected.tsv", "experiment.tsv", "experiment.j
 _ROWS_AS_WRITTEN = {"header": True, "id_column": 1, "decimal": "point"}
 
 
-class ExperimentOptions(Running, Reading, Matching, RowOptions, total=False):
+class ExperimentOptions(Running, ReadingOptions, Matching, RowOptions, total=False):
     pass
 
 
@@ -61,6 +62,9 @@ class Experiment:
 
     path: Path
     stats: dict[str, Any]
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
 
     @property
     def rows(self) -> list[dict[str, Any]]:
@@ -85,8 +89,8 @@ def experiment(
     score: Thresholds | Sequence[Thresholds] | None = None,
     identity: Thresholds | Sequence[Thresholds] | None = None,
     distance: Thresholds | Sequence[Thresholds] | None = None,
-    buffer: Size | Sequence[Size] = (),
-    block_size: Size | Sequence[Size] = (),
+    buffer: Size | Sequence[Size] | None = None,
+    block_size: Size | Sequence[Size] | None = None,
     test: Inputs | None = None,
     labels: PathLike | None = None,
     label_column: str | None = None,
@@ -120,7 +124,7 @@ def experiment(
         *(path for source in sources for path in source.paths),
         *([labels] if labels else []),
     ]
-    job = Job(options, protected, [*halves, *(folder / name for name in _FILES)])
+    command = Command(options, protected, [*halves, *(folder / name for name in _FILES)])
 
     with ExitStack() as stack:
         accountant = Accountant(DEFAULT_BLOCK_SIZE)
@@ -129,11 +133,13 @@ def experiment(
         for source in sources:
             if readers:
                 source.follow(sources[0].parameters())
-            readers.append(stack.enter_context(source.open(job.cap, accountant, line, halves[0])))
+            readers.append(
+                stack.enter_context(source.open(command.cap, accountant, line, halves[0]))
+            )
         criterion = sources[0].criterion(measure, settings[0])
         # Loaded now, so that no method's time includes it.
-        comparer = job.comparer(criterion, 10 * readers[0].expected_size() ** 2)
-        context = stack.enter_context(job.running(accountant, store_format, comparer, readers))
+        comparer = command.comparer(criterion, 10 * readers[0].expected_size() ** 2)
+        context = stack.enter_context(command.running(accountant, store_format, comparer, readers))
         split = _write_split(readers, halves, seed, context)
 
     fits = context.plan.holds(split.train_bytes, split.train)
@@ -161,7 +167,7 @@ def experiment(
         trials = _Trials(
             halves,
             scratch.path,
-            job,
+            command,
             store_format,
             shared,
             measure,
@@ -181,7 +187,7 @@ def experiment(
     }
     write_output(folder / TABLE, trials_table(rows), line)
     write_output(folder / JSON, [json.dumps(stats, indent=2).encode(), b"\n"], line)
-    job.save_stats(stats)
+    command.save_stats(stats)
     return Experiment(folder, stats)
 
 
@@ -260,7 +266,7 @@ def _write_split(
 class _Trials:
     halves: tuple[Path, Path]
     store: Path
-    job: Job
+    command: Command
     store_format: str
     shared: dict[str, Any]
     measure: str
@@ -269,7 +275,7 @@ class _Trials:
 
     def _resources(self, buffer: int | None) -> dict[str, Any]:
         """What earlier calls left loaded in a host counts against the cap."""
-        cap = self.job.cap
+        cap = self.command.cap
         memory = cap.size - max(system.host_memory() - cap.baseline, 0)
         return {"buffer": buffer, "memory": memory if cap.chosen else None, **self.shared}
 

@@ -1,15 +1,18 @@
 """What `kmeans` returns."""
 
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from streamclust.api.result import Clustering, Row
-from streamclust.batch import Array
+from streamclust.arrays import Array
+from streamclust.batch import Ragged
 from streamclust.errors import UsageError
 from streamclust.results.notebook import notebook_html
 from streamclust.results.summary import clustering_summary
@@ -17,7 +20,7 @@ from streamclust.store.writer import REJECTED
 
 
 class Held(NamedTuple):
-    ids: list[bytes]
+    ids: Ragged
     labels: Array
     distances: Array
     centres: Array
@@ -42,9 +45,7 @@ class KMeansResult:
     def _repr_html_(self) -> str:
         if isinstance(self._source, Clustering):
             return self._source._repr_html_()
-        first = zip(
-            self._source.ids[:5], self.labels.tolist(), self.distances.tolist(), strict=False
-        )
+        first = zip(self._source.ids[:5].tolist(), self.labels, self.distances, strict=False)
         rows = (
             {"id": name.decode(), "cluster_1": label, "distance_1": apart}
             for name, label, apart in first
@@ -90,23 +91,26 @@ class KMeansResult:
             return self._source.centres
         return np.array([cast(Row, row).values for row in self._source.leaders()])
 
+    def _column(self, name: str) -> Iterator[Any]:
+        return chain.from_iterable(columns[name] for columns in self.store.stretches())
+
     @cached_property
     def ids(self) -> list[str]:
         if isinstance(self._source, Held):
-            return list(map(bytes.decode, self._source.ids))
-        return [row["id"] for row in self._source.assignments()]
+            return list(map(bytes.decode, self._source.ids.tolist()))
+        return list(self._column("id"))
 
     @cached_property
     def labels(self) -> Array:
         if isinstance(self._source, Held):
             return self._source.labels
-        return np.fromiter((row["cluster_1"] for row in self._source.assignments()), np.int64)
+        return np.fromiter(self._column("cluster_1"), np.int64)
 
     @cached_property
     def distances(self) -> Array:
         if isinstance(self._source, Held):
             return self._source.distances
-        return np.fromiter((row["distance_1"] for row in self._source.assignments()), np.float64)
+        return np.fromiter(self._column("distance_1"), np.float64)
 
     @property
     def rejections(self) -> list[tuple[str, str]]:

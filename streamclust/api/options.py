@@ -45,7 +45,7 @@ class Storing(Resources, Distributing, total=False):
     force: bool
 
 
-class Layout(TypedDict, total=False):
+class LayoutOptions(TypedDict, total=False):
     """Where a matrix's values are."""
 
     columns: str | Sequence[str | int] | None
@@ -66,7 +66,7 @@ class Transforming(TypedDict, total=False):
     standardize: bool
 
 
-class RowOptions(Layout, Transforming, total=False):
+class RowOptions(LayoutOptions, Transforming, total=False):
     metric: str | None
 
 
@@ -87,7 +87,7 @@ class Matching(Scoring, total=False):
     min_score: int | None
 
 
-class Reading(TypedDict, total=False):
+class ReadingOptions(TypedDict, total=False):
     """How the input is read."""
 
     encoding: str | None
@@ -171,10 +171,8 @@ def thresholds_of(measure: str, given: Thresholds) -> list[float]:
             f"--distance needs numbers from 0 up, as in --distance 3,1.5, not {given!r}"
         )
     if values != (stricter := sorted(set(values), reverse=measure == "distance")):
-        side, example = (
-            "below" if measure == "distance" else "above",
-            " ".join(flags_of({measure: stricter})),
-        )
+        side = "below" if measure == "distance" else "above"
+        example = " ".join(flags_of({measure: stricter}))
         raise UsageError(f"each level's {measure} must be {side} the last, as in {example}")
     return values
 

@@ -11,13 +11,13 @@ from typing import IO, TYPE_CHECKING, Any, Unpack, cast
 
 import numpy as np
 
+from streamclust.api.command import Command
 from streamclust.api.inputs import input_of
-from streamclust.api.job import Job
 from streamclust.api.kmeans_result import Held, KMeansResult
 from streamclust.api.options import (
     DEFAULT_BLOCK_SIZE,
     Inputs,
-    Layout,
+    LayoutOptions,
     Storing,
     Transforming,
     block_size_of,
@@ -51,7 +51,7 @@ MOST_CLUSTERS = 65_535
 _REHEARSAL = "streamclust.genetic.rehearsal"
 
 
-class KMeansOptions(Storing, Layout, Transforming, total=False):
+class KMeansOptions(Storing, LayoutOptions, Transforming, total=False):
     encoding: str | None
 
 
@@ -96,25 +96,25 @@ def kmeans(
         return usual | {"k": counts, "method": method, **chosen}
 
     if output is None:
-        job = Job(options, source.paths)
-        _load_kernels(method, counts, job.cap)
+        command = Command(options, source.paths)
+        _load_kernels(method, counts, command.cap)
         accountant = Accountant(block_size_of(options.get("block_size")) or DEFAULT_BLOCK_SIZE)
         with source.open(
-            job.cap, accountant, accountant.line("level 1", "b_n", "read the input"), None
+            command.cap, accountant, accountant.line("level 1", "b_n", "read the input"), None
         ) as rows:
-            result = _Run(job, method, settings, counts, cast(Rows, rows)).in_memory(
+            result = _Run(command, method, settings, counts, cast(Rows, rows)).in_memory(
                 accountant, parameters() | source.parameters()
             )
-        job.save_stats(result.stats)
+        command.save_stats(result.stats)
         return result
 
     builder = StoreBuilder(source, output, options)
-    _load_kernels(method, counts, builder.job.cap)
+    _load_kernels(method, counts, builder.command.cap)
 
     def fill(
         rows: Records, accountant: Accountant, manifest: Manifest, store: Callable[[], StoreWriter]
     ) -> None:
-        run = _Run(builder.job, method, settings, counts, cast(Rows, rows))
+        run = _Run(builder.command, method, settings, counts, cast(Rows, rows))
         with run.planned(accountant, manifest.store_format) as context:
             run.into(store(), context)
 
@@ -164,7 +164,7 @@ def _load_kernels(method: str, counts: list[int], cap: Cap) -> None:
 
 @dataclass
 class _Run:
-    job: Job
+    command: Command
     method: str
     settings: Settings
     counts: list[int]
@@ -178,7 +178,7 @@ class _Run:
         needs = methods.needs_of(self.method, self.settings, len(self.rows.columns), several)
         # The reader is done by the time that the method starts.
         needs = replace(needs, fixed=max(needs.fixed, self.rows.memory))
-        with self.job.running(accountant, store_format, reserved=needs) as context:
+        with self.command.running(accountant, store_format, reserved=needs) as context:
             yield context
 
     @contextmanager
@@ -212,7 +212,7 @@ class _Run:
             "tried": history.tried,
             "resumed": history.resumed,
             **rows.figures(),
-            **self.job.figures(context, "vector", data.case),
+            **self.command.figures(context, "vector", data.case),
         }
 
     def into(self, store: StoreWriter, context: Context) -> None:
@@ -225,7 +225,7 @@ class _Run:
         with ExitStack() as stack:
             pieces = taken(stack.enter_context(rejections_table(store, accountant)))
             outcome = stack.enter_context(self._solved(pieces, store.parts, context, store))
-            records = outcome.stored(store, manifest.parameters["keep"])
+            records = outcome.stored(store)
             write_clusters_table(
                 store, kmeans_table(context.progress.counting(records)), accountant
             )
@@ -235,7 +235,9 @@ class _Run:
     def in_memory(self, accountant: Accountant, parameters: dict[str, Any]) -> KMeansResult:
         with (
             self.planned(accountant, "hdf5") as context,
-            scratch_folder(Path("work") if self.job.is_distributed else None, "hdf5") as scratch,
+            scratch_folder(
+                Path("work") if self.command.is_distributed else None, "hdf5"
+            ) as scratch,
             tempfile.SpooledTemporaryFile(MIB) as rejections,
         ):
             # The result gets half of the room.
@@ -256,5 +258,7 @@ class _Run:
                 centres = outcome.centres
             rejections.seek(0)
             _, labels, distances = records.fields.values()
-            held = Held(records.ids(), labels, distances, centres, rejections.read().splitlines())
+            held = Held(
+                records.id_column(), labels, distances, centres, rejections.read().splitlines()
+            )
             return KMeansResult(parameters, self._stats, held)

@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
-from streamclust.api.experiments import JSON, Experiment
-from streamclust.api.job import Job
+from streamclust.api.command import Command
+from streamclust.api.experiments import JSON
 from streamclust.api.options import Resources, Size
-from streamclust.api.result import Clustering, stored_clusters
+from streamclust.api.result import stored_clusters
 from streamclust.errors import InputError, needing_extra
 from streamclust.runtime.accountant import Accountant, Line
 from streamclust.runtime.files import PathLike, write_output
@@ -17,14 +17,12 @@ from streamclust.store.writer import open_finished, own_paths
 _FIGURES = Needs(fixed=48 * MIB)
 
 
-def report(
-    store: PathLike | Clustering | Experiment, output: PathLike, *, memory: Size | None = None
-) -> None:
+def report(store: PathLike, output: PathLike, *, memory: Size | None = None) -> None:
     """Write one self-contained HTML page about a store, or about the folder of an experiment."""
-    path = store.path if isinstance(store, Clustering | Experiment) else Path(store)
+    path = Path(store)
     manifest = None if (path / JSON).exists() else open_finished(path)
     protected = [*own_paths(path), path / JSON, *(manifest.inputs if manifest else ())]
-    job = Job(Resources(memory=memory, threads=1), protected, [output])
+    command = Command(Resources(memory=memory, threads=1), protected, [output])
     with needing_extra("report", "report"):
         from streamclust.results.report.page import experiment_page, store_page
     if manifest is None:
@@ -34,7 +32,7 @@ def report(
             raise InputError(f"{path / JSON} is damaged: {error}") from error
     else:
         with (
-            job.running(
+            command.running(
                 Accountant(manifest.block_size), manifest.store_format, reserved=_FIGURES
             ) as context,
             stored_clusters(path, manifest, context, output) as clusters,

@@ -1,20 +1,21 @@
 """`open`: a finished store, to look at and to export."""
 
-import csv
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from streamclust.api.job import Job
+from streamclust.api.command import Command
 from streamclust.api.options import Resources, Size, check_choice
-from streamclust.batch import Array
+from streamclust.arrays import Array
 from streamclust.errors import UsageError
 from streamclust.leaders.stored import StoredClusters
 from streamclust.packing import unpack
-from streamclust.results.exports import EXPORTS, Selection, check_format, indexed_fasta
+from streamclust.results import tsv
+from streamclust.results.exports import EXPORTS, check_format, indexed_fasta, whole_table
+from streamclust.results.extent import Extent, one_level
 from streamclust.results.notebook import notebook_html
 from streamclust.results.summary import clustering_summary, counted
 from streamclust.runtime.accountant import Accountant
@@ -29,13 +30,11 @@ from streamclust.runtime.files import (
 )
 from streamclust.runtime.sizes import format_size
 from streamclust.store.folder import PartFolder, scratch_folder
-from streamclust.store.manifest import FORMAT_VERSION, Manifest
+from streamclust.store.manifest import FORMAT_VERSION, Manifest, is_kmeans
 from streamclust.store.runs import Sorter
-from streamclust.store.writer import CLUSTERS, open_finished, own_paths
+from streamclust.store.writer import open_finished, own_paths
 
 RECORDS = ("leaders", "all")
-
-_CELL_TYPES = {"cluster": int, "score": int, "identity": float, "distance": float}
 
 
 class Record(NamedTuple):
@@ -65,6 +64,9 @@ class Clustering:
     def __repr__(self) -> str:
         return f"<Clustering {self.path}: {self.records} records, clusters {self.clusters}>"
 
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
     def _repr_html_(self) -> str:
         return notebook_html(self.summary(), islice(self.assignments(), 5))
 
@@ -72,7 +74,7 @@ class Clustering:
         """clusters.tsv as a DataFrame, indexed by ID, all in memory."""
         import pandas
 
-        return pandas.DataFrame(self.assignments()).set_index("id")
+        return pandas.concat(map(pandas.DataFrame, self.stretches())).set_index("id")
 
     def summary(self) -> str:
         """What `streamclust cluster` prints when it ends."""
@@ -88,29 +90,28 @@ class Clustering:
         )
         return "\n".join([head, f"made from {', '.join(manifest.inputs)}", self.summary()])
 
+    def stretches(self, *, memory: Size | None = None) -> Iterator[dict[str, list[Any]]]:
+        """clusters.tsv, some thousand rows at a time, with a list for each column."""
+        with self._reading(memory) as store:
+            yield from tsv.read_columns(whole_table(store))
+
     def assignments(self, *, memory: Size | None = None) -> Iterator[dict[str, Any]]:
         """The rows of clusters.tsv, in input order, with numbers as numbers."""
-        with self._reading(memory) as store:
-            lines = _lines(
-                EXPORTS["tsv"](store, self._selection(None, False, None, needs_level=False))
-            )
-            for row in csv.DictReader(lines, delimiter="\t", quoting=csv.QUOTE_NONE):
-                yield {
-                    name: _CELL_TYPES.get(name.split("_")[0], str)(cell)
-                    for name, cell in row.items()
-                }
+        for columns in self.stretches(memory=memory):
+            for row in zip(*columns.values(), strict=True):
+                yield dict(zip(columns, row, strict=True))
 
     def leaders(
         self, level: int | None = None, *, memory: Size | None = None
     ) -> Iterator[Record | Row]:
         """A level's leaders, or the centres of k-means, in the order of their clusters' numbers."""
-        return self._records(self._selection(level, True, None), memory)
+        return self._records(self._extent(level, True, None), memory)
 
     def members(
         self, cluster: int, level: int | None = None, *, memory: Size | None = None
     ) -> Iterator[Record | Row]:
         """One cluster's records, its leader first."""
-        return self._records(self._selection(level, False, cluster), memory)
+        return self._records(self._extent(level, False, cluster), memory)
 
     def export(
         self,
@@ -126,7 +127,7 @@ class Clustering:
         """Write "tsv", "pairs", "clstr", "fasta" or "centres", as `streamclust export` does."""
         check_choice(format, EXPORTS, "--format")
         check_format(format, self.path, self.parameters)
-        if records == "leaders" and "k" in self.parameters:
+        if records == "leaders" and is_kmeans(self.parameters):
             raise UsageError("k-means has no leaders; --format centres gives its centres")
         check_choice(records, RECORDS, "--records")
         if index and (format != "fasta" or is_stream(output) or is_compressed(output)):
@@ -134,42 +135,28 @@ class Clustering:
         for path in [output, *[f"{output}.fai"] * index]:
             check_output(path, [*own_paths(self.path), *self._manifest.inputs])
         leaders_only = records == "leaders" if records else format == "fasta"
-        needs_level = format in ("pairs", "clstr", "centres") or leaders_only or cluster is not None
-        selection = self._selection(level, leaders_only, cluster, needs_level)
+        if format in ("tsv", "fasta") and (level, leaders_only, cluster) == (None, False, None):
+            extent = Extent.everything(len(self.clusters))
+        else:
+            extent = self._extent(level, leaders_only, cluster)
         with self._reading(memory, output) as store:
             if index:
                 with open_output(f"{output}.fai", store.line) as fai:
-                    write_output(output, indexed_fasta(store, selection, fai), store.line)
+                    write_output(output, indexed_fasta(store, extent, fai), store.line)
                 os.utime(f"{output}.fai")  # readers distrust an index older than its file
             else:
-                write_output(output, EXPORTS[format](store, selection), store.line)
+                write_output(output, EXPORTS[format](store, extent), store.line)
 
-    def _restore_table(self, memory: Size | None) -> None:
-        with self._reading(memory, self.path / CLUSTERS) as store:
-            text = EXPORTS["tsv"](store, self._selection(None, False, None, needs_level=False))
-            write_output(self.path / CLUSTERS, text, store.line)
-
-    def _selection(
-        self, level: int | None, leaders_only: bool, cluster: int | None, needs_level: bool = True
-    ) -> Selection:
-        depth = len(self.clusters)
-        if level is None and needs_level and depth > 1:
-            raise UsageError(f"{self.path} has {depth} levels; choose one with --level")
-        if level is not None and not 1 <= level <= depth:
-            raise UsageError(
-                f"there is no level {level}: {self.path} has {counted(depth, 'level')}"
-            )
-        levels = range(level or 1, (level or depth) + 1)
-        count = self.clusters[levels[0] - 1]
+    def _extent(self, level: int | None, leaders_only: bool, cluster: int | None) -> Extent:
+        level = one_level(self.path, len(self.clusters), level)
+        count = self.clusters[level - 1]
         if cluster is not None and not 0 <= cluster < count:
-            raise UsageError(
-                f"there is no cluster {cluster}: level {levels[0]} has 0 to {count - 1}"
-            )
-        return Selection(levels, leaders_only, cluster)
+            raise UsageError(f"there is no cluster {cluster}: level {level} has 0 to {count - 1}")
+        return Extent(range(level, level + 1), leaders_only, cluster)
 
-    def _records(self, selection: Selection, memory: Size | None) -> Iterator[Record | Row]:
+    def _records(self, extent: Extent, memory: Size | None) -> Iterator[Record | Row]:
         with self._reading(memory) as store:
-            for piece in selection.records(store, ["header", "data"]):
+            for piece in extent.records(store, ["header", "data"]):
                 ids, data = map(bytes.decode, piece.ids()), piece.ragged["data"]
                 if width := self.parameters.get("width"):
                     yield from (
@@ -179,16 +166,23 @@ class Clustering:
                     texts = (map(bytes.decode, column.tolist()) for column in piece.ragged.values())
                     yield from map(Record, ids, *texts)
 
-    @contextmanager
     def _reading(
         self, memory: Size | None, output: PathLike | None = None
-    ) -> Iterator[StoredClusters]:
-        manifest, job = self._manifest, Job(Resources(memory=memory, threads=1))
-        with (
-            job.running(Accountant(manifest.block_size), manifest.store_format) as context,
-            stored_clusters(self.path, manifest, context, output) as clusters,
-        ):
-            yield clusters
+    ) -> AbstractContextManager[StoredClusters]:
+        return reading_store(self.path, self._manifest, memory, output)
+
+
+@contextmanager
+def reading_store(
+    path: Path, manifest: Manifest, memory: Size | None, output: PathLike | None
+) -> Iterator[StoredClusters]:
+    """As a command of its own."""
+    command = Command(Resources(memory=memory, threads=1))
+    with (
+        command.running(Accountant(manifest.block_size), manifest.store_format) as context,
+        stored_clusters(path, manifest, context, output) as clusters,
+    ):
+        yield clusters
 
 
 @contextmanager
@@ -200,13 +194,6 @@ def stored_clusters(
     with scratch_folder(output, manifest.store_format) as scratch:
         parts = PartFolder(path, manifest.store_format)
         yield StoredClusters(path, manifest, parts, Sorter(scratch, context.plan), line)
-
-
-def _lines(chunks: Iterator[bytes]) -> Iterator[str]:
-    rest = b""
-    for chunk in chunks:
-        *lines, rest = (rest + chunk).split(b"\n")
-        yield from map(bytes.decode, lines)
 
 
 def open(store: PathLike) -> Clustering:

@@ -123,8 +123,6 @@ def _criterion(
     if (min_score or 0) < 0:
         raise UsageError("--min-score must be at least 0")
     usual = "seeded" if thresholds[0] >= LOWEST_SEEDED[scheme.alphabet] else "exact"
-    search, min_score = (
-        options.get("search") or usual,
-        _MIN_SCORE if min_score is None else min_score,
-    )
+    search = options.get("search") or usual
+    min_score = _MIN_SCORE if min_score is None else min_score
     return Criterion(measure, thresholds, scheme, search, int(min_score), float(coverage or 0))

@@ -6,8 +6,8 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from streamclust.api.command import Command
 from streamclust.api.inputs import Input
-from streamclust.api.job import Job
 from streamclust.api.options import (
     DEFAULT_BLOCK_SIZE,
     Storing,
@@ -15,17 +15,18 @@ from streamclust.api.options import (
     check_choice,
     flags_of,
 )
-from streamclust.api.result import Clustering
+from streamclust.api.result import Clustering, reading_store
 from streamclust.errors import StoreError, UsageError
 from streamclust.leaders.hierarchy import KEEP
 from streamclust.leaders.intake import Intake, OtherInputError
 from streamclust.readers.records import REJECTIONS_HEADER, Records
+from streamclust.results.exports import whole_table
 from streamclust.runtime.accountant import Accountant, Line
 from streamclust.runtime.files import STANDARD_STREAM, PathLike, open_output, write_output
 from streamclust.runtime.sizes import blocks_in
 from streamclust.store.containers import FORMATS
+from streamclust.store.folder import SCRATCH
 from streamclust.store.manifest import Level, Manifest
-from streamclust.store.runs import SCRATCH
 from streamclust.store.writer import CLUSTERS, REJECTED, Claim, StoreWriter, claim_store, own_paths
 
 
@@ -40,7 +41,7 @@ class StoreBuilder:
             raise UsageError("a store is a folder, and cannot go to standard output")
         self._source, self._path, self._options = source, Path(output), options
         self._block_size = block_size_of(options.get("block_size"))
-        self.job = Job(options, [*source.paths, *own_paths(self._path)])
+        self.command = Command(options, [*source.paths, *own_paths(self._path)])
 
     def build(
         self,
@@ -55,14 +56,14 @@ class StoreBuilder:
         path, force = self._path, self._options.get("force", False)
         store_format, block_size = self._format, self._block_size
         with claim_store(path, self._source.paths) as claim, ExitStack() as stack:
-            self.job.beside = claim.work
+            self.command.beside = claim.work
             if claim.existing and not force:
                 store_format = store_format or claim.existing.store_format
                 block_size = block_size or claim.existing.block_size
             accountant = Accountant(block_size or DEFAULT_BLOCK_SIZE)
             line = accountant.line("level 1", "b_n", "read the input")
             records: Records = stack.enter_context(
-                self._source.open(self.job.cap, accountant, line, claim.work)
+                self._source.open(self.command.cap, accountant, line, claim.work)
             )
             manifest = Manifest(
                 store_format or ("zarr" if path.suffix == ".zarr" else "hdf5"),
@@ -77,11 +78,12 @@ class StoreBuilder:
             else:
                 writing = claim.write(manifest, accountant.metadata())
                 fill(records, accountant, manifest, lambda: stack.enter_context(writing))
-        self.job.save_stats(manifest.stats)
-        result = Clustering(path, was_finished and (path / CLUSTERS).exists())
-        if not (path / CLUSTERS).exists():
-            result._restore_table(self._options.get("memory"))
-        return result
+        self.command.save_stats(manifest.stats)
+        if (path / CLUSTERS).exists():
+            return Clustering(path, was_finished)
+        with reading_store(path, manifest, self._options.get("memory"), path / CLUSTERS) as store:
+            write_output(path / CLUSTERS, whole_table(store), store.line)
+        return Clustering(path, was_finished=False)
 
 
 def _tables_line(accountant: Accountant) -> Line:

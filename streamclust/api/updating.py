@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import IO, Any, Unpack
 
 from streamclust.api.clustering import finish_store
+from streamclust.api.command import Command
 from streamclust.api.inputs import Input, input_of
-from streamclust.api.job import Job
 from streamclust.api.options import (
     Distributing,
     Inputs,
-    Layout,
-    Reading,
+    LayoutOptions,
+    ReadingOptions,
     Resources,
     check_choice,
     check_keywords,
@@ -26,16 +26,16 @@ from streamclust.readers.records import Records
 from streamclust.runtime.accountant import Accountant
 from streamclust.runtime.files import STANDARD_STREAM, PathLike
 from streamclust.store.inheritance import heir_of, inherit
-from streamclust.store.manifest import Manifest
+from streamclust.store.manifest import Manifest, is_kmeans
 from streamclust.store.writer import REJECTED, Claim, claim_store, open_finished, own_paths
 
 
-class UpdateOptions(Resources, Distributing, Reading, Layout, total=False):
+class UpdateOptions(Resources, Distributing, ReadingOptions, LayoutOptions, total=False):
     alphabet: str | None
 
 
 def update(
-    store: PathLike | Clustering,
+    store: PathLike,
     inputs: Inputs,
     output: PathLike | None = None,
     *,
@@ -52,9 +52,9 @@ def update(
     check_choice(existing, EXISTING, "--existing")
     if output == STANDARD_STREAM:
         raise UsageError("a store is a folder, and cannot go to standard output")
-    path = store.path if isinstance(store, Clustering) else Path(store)
+    path = Path(store)
     target, parameters = Path(output or path), open_finished(path).parameters
-    if "k" in parameters:
+    if is_kmeans(parameters):
         raise UsageError(f"{path} was made by kmeans, and has no leaders to add to; try classify")
     in_place = target.resolve() == path.resolve()
     if not in_place and any(
@@ -62,37 +62,37 @@ def update(
     ):
         raise UsageError(f"the output {target} is among the parts of {path}")
     source = input_of(inputs, options, parameters["measure"])
-    job = Job(options, [*source.paths, *own_paths(path), *own_paths(target)])
+    command = Command(options, [*source.paths, *own_paths(path), *own_paths(target)])
 
     with claim_store(target, source.paths, may_be_finished=False) as claim, ExitStack() as stack:
-        job.beside = claim.work
-        run = _Update(path, claim, job, source, stack)
+        command.beside = claim.work
+        run = _Update(path, claim, command, source, stack)
         manifest, was_finished = run.add(existing, in_place, force)
-    job.save_stats(manifest.stats)
+    command.save_stats(manifest.stats)
     return Clustering(target, was_finished)
 
 
 class _Update:
     """Making it opens the input, loads the code and plans the memory; `stack` closes all that."""
 
-    def __init__(self, path: Path, claim: Claim, job: Job, source: Input, stack: ExitStack) -> None:
-        self._path, self._claim, self._job, self._stack = path, claim, job, stack
+    def __init__(
+        self, path: Path, claim: Claim, command: Command, source: Input, stack: ExitStack
+    ) -> None:
+        self._path, self._claim, self._command, self._stack = path, claim, command, stack
         self._old = old = open_finished(path)
-        accountant, criterion = (
-            Accountant(old.block_size),
-            Criterion.from_parameters(old.parameters),
-        )
+        accountant = Accountant(old.block_size)
+        criterion = Criterion.from_parameters(old.parameters)
         source.follow(old.parameters, old)
         line = accountant.line("update", "b_n", "read the input")
         self._records: Records = stack.enter_context(
-            source.open(job.cap, accountant, line, claim.work)
+            source.open(command.cap, accountant, line, claim.work)
         )
         source.check(criterion)
         size = self._records.expected_size()
-        self._comparer = job.comparer(
+        self._comparer = command.comparer(
             criterion, len(old.levels) * size * (size + old.levels[0].nbytes)
         )
-        running = job.running(accountant, old.store_format, self._comparer, [self._records])
+        running = command.running(accountant, old.store_format, self._comparer, [self._records])
         self._context = stack.enter_context(running)
         self._clusters = stack.enter_context(stored_clusters(path, old, self._context, claim.work))
         self._additions = Additions(self._clusters, self._context)
@@ -140,7 +140,7 @@ class _Update:
             "added": additions.added,
             "skipped": additions.skipped,
         }
-        finish_store(writer, additions, self._comparer, self._context, self._job, figures.copy)
+        finish_store(writer, additions, self._comparer, self._context, self._command, figures.copy)
 
 
 def _lineage(manifest: Manifest) -> list[Any]:

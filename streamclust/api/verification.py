@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from streamclust.api.job import Job
+from streamclust.api.command import Command
 from streamclust.api.options import Running, check_keywords
-from streamclust.api.result import Clustering, stored_clusters
+from streamclust.api.result import stored_clusters
 from streamclust.errors import UsageError
 from streamclust.leaders.search import Search
 from streamclust.leaders.verification import Verifier, recomputed_twcv
@@ -17,6 +17,7 @@ from streamclust.results.exports import sound_table
 from streamclust.results.summary import verification_summary
 from streamclust.runtime.accountant import Accountant
 from streamclust.runtime.files import PathLike
+from streamclust.store.manifest import is_kmeans
 from streamclust.store.writer import open_finished, own_paths
 
 
@@ -35,7 +36,7 @@ class Verification:
 
 
 def verify(
-    store: PathLike | Clustering,
+    store: PathLike,
     *,
     sample: int | None = 2000,
     seed: int = 0,
@@ -49,16 +50,16 @@ def verify(
     check_keywords(options, Running)
     if (sample is not None and sample < 1) or seed < 0:
         raise UsageError("--sample must be at least 1, and --seed at least 0")
-    path = store.path if isinstance(store, Clustering) else Path(store)
+    path = Path(store)
     manifest = open_finished(path)
     made_by = Criterion.from_parameters(manifest.parameters)
     if made_by.measure == "score" and options.get("engine", "auto") == "auto":
         options["engine"] = "pyopal"
-    job, accountant = Job(options, own_paths(path)), Accountant(manifest.block_size)
-    comparer = job.comparer(replace(made_by, search="exact"), float("inf"))
+    command, accountant = Command(options, own_paths(path)), Accountant(manifest.block_size)
+    comparer = command.comparer(replace(made_by, search="exact"), float("inf"))
     has_members, levels = manifest.parameters["keep"] != "prototypes", list[dict[str, Any]]()
     with (
-        job.running(accountant, manifest.store_format, comparer) as context,
+        command.running(accountant, manifest.store_format, comparer) as context,
         stored_clusters(path, manifest, context, None) as clusters,
     ):
         parts, search = list(manifest.parts()), Search(comparer, context)
@@ -78,10 +79,10 @@ def verify(
             levels.append(
                 {"threshold": threshold, "members_below": members, "missed_merges": leaders}
             )
-        twcv = recomputed_twcv(clusters) if "k" in manifest.parameters and has_members else None
+        twcv = recomputed_twcv(clusters) if is_kmeans(manifest.parameters) and has_members else None
         with sound_table(clusters) as table:
             table_is_sound = table is not None
-        figures = job.figures(context, comparer.measure.engine, 2)
+        figures = command.figures(context, comparer.measure.engine, 2)
     faults = ["members_below"] * has_members + ["missed_merges"] * (made_by.search == "exact")
     twcv_holds = twcv is None or math.isclose(twcv, (manifest.stats or {})["twcv"], rel_tol=1e-9)
     stats = {
@@ -96,5 +97,5 @@ def verify(
         "comparisons": search.pairs,
         **figures,
     }
-    job.save_stats(stats)
+    command.save_stats(stats)
     return Verification(stats)

@@ -52,7 +52,8 @@ def demo(folder: Path) -> None:
 @click.option(
     "--order",
     metavar="input|length",
-    help="In which records meet the leaders. [default: length for --identity, else input]",
+    help="The order in which records meet the leaders. [default: length for --identity, else "
+    "input]",
 )
 @options.matching
 @options.reading
@@ -86,13 +87,23 @@ def cluster(**given: Any) -> None:
     help="memetic; the paper's igka, fgka or hgka; or its baselines lloyd and som.",
 )
 @options.seed
-@click.option("--population", type=int, metavar="N", help="[default: 50 for the paper's methods]")
-@click.option("--generations", type=int, metavar="N", help="[default: 100 for the paper's methods]")
+@click.option(
+    "--population",
+    type=int,
+    metavar="N",
+    help="Solutions in a generation. [default: 50; for memetic 4 to 20, by size]",
+)
+@click.option(
+    "--generations",
+    type=int,
+    metavar="N",
+    help="Or steps, or epochs. [default: 100; for memetic and lloyd until they stall; 30 for som]",
+)
 @click.option(
     "--mutation",
     type=float,
     metavar="P",
-    help="Per allele, for the paper's methods. [default: 0.0005]",
+    help="The chance for each allele, in the paper's methods. [default: 0.0005]",
 )
 @click.option(
     "--bounds/--no-bounds", default=True, help="Whether igka and hgka skip rows by distance bounds."
@@ -215,15 +226,21 @@ def thresholds(**given: Any) -> None:
 @streamclust.command()
 @click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
 @options.output("DIR", "The folder for the split and the results.")
-@click.option("--score", multiple=True, metavar="T,...", help="One for each level.")
-@click.option("--identity", multiple=True, metavar="F,...", help="In place of --score.")
-@click.option("--distance", multiple=True, metavar="D,...", help="For matrices.")
-@click.option("--buffer", multiple=True, metavar="SIZE", help="[default: one for each case]")
-@click.option("--block-size", multiple=True, metavar="SIZE", help="[default: to suit the input]")
+@options.swept("--score", metavar="T,...", help="One score for each level.")
+@options.swept("--identity", metavar="F,...", help="Or one identity for each level.")
+@options.swept("--distance", metavar="D,...", help="Or, for matrices, one distance for each level.")
+@options.swept(
+    "--buffer",
+    metavar="SIZE",
+    help="The most record data in one batch. [default: one for each case]",
+)
+@options.swept("--block-size", metavar="SIZE", help="The unit of I/O. [default: to suit the input]")
 @click.option("--test", metavar="FILE", help="The test records. [default: a quarter of the input]")
 @options.seed
 @options.labels
-@click.option("--store-format", default="hdf5", metavar="hdf5|zarr", help="Of the stores tried.")
+@click.option(
+    "--store-format", default="hdf5", metavar="hdf5|zarr", help="The format of the stores tried."
+)
 @options.matching
 @options.reading
 @options.rows
@@ -235,7 +252,6 @@ def experiment(**given: Any) -> None:
 
     Repeat --score, --identity, --distance, --buffer or --block-size to try every combination.
     """
-    given |= {name: given[name] or None for name in ("score", "identity", "distance")}
     result = api.experiment(progress=sys.stderr.isatty(), **given)
     click.echo(result.summary())
     click.echo(f"\nsaved as {result.path / 'experiment.tsv'} and .json", err=True)
@@ -248,7 +264,9 @@ def experiment(**given: Any) -> None:
     "--format", required=True, metavar="tsv|pairs|clstr|fasta|centres", help="What to write."
 )
 @options.level
-@click.option("--records", metavar="leaders|all", help="[default: leaders for fasta, else all]")
+@click.option(
+    "--records", metavar="leaders|all", help="Which records. [default: leaders for fasta, else all]"
+)
 @click.option("--cluster", type=int, metavar="N", help="Only this cluster.")
 @click.option("--index", is_flag=True, help="With fasta, write FILE.fai too.")
 @options.memory

@@ -28,6 +28,13 @@ def once(name: str, **settings: Any) -> Decorator:
     return click.option(name, multiple=True, callback=single, **settings)
 
 
+def swept(name: str, **settings: Any) -> Decorator:
+    """An option of `experiment` that may be repeated."""
+    return click.option(
+        name, multiple=True, callback=lambda _, __, given: given or None, **settings
+    )
+
+
 def output(metavar: str, help: str) -> Decorator:
     return click.option("-o", "--output", required=True, metavar=metavar, help=help)
 
@@ -39,40 +46,51 @@ memory = click.option(
     help="The cap on peak resident memory, such as 256M. [default: 80% of the cgroup's or SLURM's "
     "limit, or half the RAM if less]",
 )
-encoding = click.option("--encoding", metavar="NAME", help="Of the input text. [default: utf-8]")
+encoding = click.option(
+    "--encoding", metavar="NAME", help="The encoding of the input text. [default: utf-8]"
+)
 reading = _together(
     encoding,
     click.option("--ids", metavar="FILE", help="Take only the records named here, one a line."),
 )
 level = click.option(
-    "--level", type=int, metavar="N", help="Needed if the store has several levels."
+    "--level", type=int, metavar="N", help="Which level, if the store has several."
 )
 label_column = click.option(
-    "--label-column", metavar="NAME", help="Needed if a table has more than two columns."
+    "--label-column", metavar="NAME", help="The column of labels, if a table has more than two."
 )
 labels = _together(
     click.option("--labels", metavar="TSV", help="The training records' labels, by ID."),
     label_column,
-    click.option("--label-encoding", metavar="NAME", help="[default: as --encoding]"),
+    click.option(
+        "--label-encoding",
+        metavar="NAME",
+        help="The label tables' encoding. [default: as --encoding]",
+    ),
 )
 truth = click.option("--truth", metavar="TSV", help="The queries' true labels, for the accuracy.")
 alphabet = click.option(
-    "--alphabet", metavar="protein|dna", help="[default: judged from the input]"
+    "--alphabet", metavar="protein|dna", help="What the sequences are. [default: judged]"
 )
 block_size = click.option(
     "--block-size", metavar="SIZE", help="The unit of I/O and of its report. [default: 64K]"
 )
-seed = click.option("--seed", type=int, default=0, metavar="N", help="Of the random choices.")
+seed = click.option(
+    "--seed", type=int, default=0, metavar="N", help="The seed of the random choices."
+)
 engine = click.option(
     "--engine",
     default="auto",
     metavar="auto|vector|pyopal",
-    help="What computes the scores; all give the same.",
+    help="What computes exact scores; all give the same.",
 )
 running = _together(
     memory,
     click.option(
-        "--threads", type=int, metavar="N", help="[default: all CPUs, as far as the cap allows]"
+        "--threads",
+        type=int,
+        metavar="N",
+        help="Worker threads. [default: all CPUs, as far as the cap allows]",
     ),
     click.option("--stats", metavar="FILE", help="Write the run's figures as JSON."),
 )
@@ -89,7 +107,7 @@ scoring = _together(
     click.option(
         "--scoring-matrix",
         metavar="NAME",
-        help="[default: PAM250; BLOSUM62 for --identity; NUC.4.4 for dna]",
+        help="The substitution matrix. [default: PAM250; BLOSUM62 for --identity; NUC.4.4 for dna]",
     ),
     click.option(
         "--gap-open",
@@ -101,7 +119,7 @@ scoring = _together(
         "--gap-extend",
         type=int,
         metavar="COST",
-        help="The cost of each further one. [default: 2; 1 for --identity; 4 for dna]",
+        help="The cost of each further residue of a gap. [default: 2; 1 for --identity; 4 for dna]",
     ),
 )
 matching = _together(
@@ -135,7 +153,7 @@ storing = _together(
     click.option(
         "--store-format",
         metavar="hdf5|zarr",
-        help="[default: zarr if STORE ends in .zarr, else hdf5]",
+        help="The format of the parts. [default: zarr if STORE ends in .zarr, else hdf5]",
     ),
     block_size,
     click.option("--force", is_flag=True, help="Replace a store, once the new one is complete."),
@@ -144,9 +162,11 @@ layout = _together(
     once(
         "--columns", metavar="A,B,3-9", help="A matrix's value columns, by name or position from 1."
     ),
-    click.option("--id-column", metavar="NAME|N|none", help="A table's IDs. [default: judged]"),
     click.option(
-        "--header/--no-header", default=None, help="Whether a table has one. [default: judged]"
+        "--id-column", metavar="NAME|N|none", help="The column of a table's IDs. [default: judged]"
+    ),
+    click.option(
+        "--header/--no-header", default=None, help="Whether a table has a header. [default: judged]"
     ),
     click.option(
         "--skip-rows", type=int, metavar="N", help="Lines to pass over at a table's start."
@@ -167,15 +187,19 @@ layout = _together(
 )
 transforms = _together(
     click.option("--normalize-total", is_flag=True, help="Scale each row to a total of 10,000."),
-    click.option("--log2", is_flag=True, help="Then take logarithms, to base 2."),
-    click.option("--log1p", is_flag=True, help="Or take the natural logarithm of 1 + x."),
-    click.option("--standardize", is_flag=True, help="Then give each row mean 0 and deviation 1."),
+    click.option(
+        "--log2", is_flag=True, help="Take logarithms to base 2, after any --normalize-total."
+    ),
+    click.option(
+        "--log1p", is_flag=True, help="Take the natural logarithm of 1 + x, in place of --log2."
+    ),
+    click.option("--standardize", is_flag=True, help="Give each row mean 0 and deviation 1, last."),
 )
 rows = _together(
     click.option(
         "--metric",
         metavar="euclidean|cosine|correlation",
-        help="Between rows. [default: euclidean]",
+        help="The distance between rows. [default: euclidean]",
     ),
     layout,
     transforms,

@@ -5,7 +5,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from streamclust.batch import Array, Batch
+from streamclust.arrays import Array
+from streamclust.batch import Batch
 from streamclust.genetic.dataset import Dataset
 from streamclust.genetic.history import History, Snapshot
 from streamclust.genetic.partition import Partition

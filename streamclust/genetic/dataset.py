@@ -9,7 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.batch import Array, Batch, Ragged
+from streamclust import arrays
+from streamclust.arrays import Array
+from streamclust.batch import Batch, Ragged
 from streamclust.leaders.levels import NUMBER
 from streamclust.measures.kernels.centroids import Frame, add_squares, widen_ranges
 from streamclust.packing import PackedRows
@@ -18,8 +20,7 @@ from streamclust.runtime.context import Context
 from streamclust.runtime.memory import Batches
 from streamclust.runtime.sizes import MIB
 from streamclust.store.folder import PartFolder
-from streamclust.store.part import Part, predict_writing
-from streamclust.store.runs import SCRATCH
+from streamclust.store.part import Part
 
 PHASE = "k-means"
 
@@ -90,9 +91,7 @@ class Dataset:
         growth = not self.context.executor.is_remote
         for first in batches:
             some = chain([first], islice(batches, growth * len(self.parts) ** 2 // 16))
-            name = self.scratch.unused_name(SCRATCH)
-            self.parts.append(self.scratch.write(name, some, [NUMBER], line))
-        predict_writing(self.parts, line)
+            self.parts.append(self.scratch.spool(some, NUMBER, line))
 
     def _block(self, records: Batch, first: int) -> Block:
         rows = PackedRows.of(records.ragged["data"], self.width)
@@ -147,7 +146,9 @@ class Dataset:
             return np.sort(random.permutation(self.count)[:size])
         drawn = np.empty(0, np.int64)
         while len(drawn) < size:
-            drawn = np.union1d(drawn, random.integers(self.count, size=size - len(drawn)))
+            drawn = arrays.distinct(
+                np.append(drawn, random.integers(self.count, size=size - len(drawn)))
+            )
         return drawn
 
     @cached_property

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from streamclust.batch import Batch
 from streamclust.runtime.context import Context
-from streamclust.store.part import Part, predict_writing
+from streamclust.store.part import Part
 from streamclust.store.writer import StoreWriter
 
 Strings = Callable[[], Iterable[Batch]]  # of labels, with a rising field "string"
@@ -71,10 +71,9 @@ class History:
         assert self._store
         manifest, write = self._store.manifest, self._store.parts.write
         name = f"prototypes/level-1/checkpoint-{len(self.tried)}-{len(self.generations)}"
-        fresh = [write(name, snapshot.strings(), ["string"], self._line)]
+        fresh = [write(name, snapshot.strings(), "string", self._line)]
         if self._kept_strings:
-            fresh.append(write(f"{name}-kept", self._kept_strings(), ["string"], self._line))
-        predict_writing(fresh, self._line)
+            fresh.append(write(f"{name}-kept", self._kept_strings(), "string", self._line))
         self._parts[: len(fresh)], self._kept_strings = fresh, None
         names = ("generations", "tried", "kept")
         manifest.progress = {name: getattr(self, name) for name in names} | {

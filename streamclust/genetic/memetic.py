@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.batch import Array, Batch, Ragged, aligned_zeros
+from streamclust.arrays import Array, aligned_zeros
+from streamclust.batch import Batch, Ragged
 from streamclust.genetic.baselines import MOST_STEPS, STEP, descend, restored
 from streamclust.genetic.dataset import Dataset
 from streamclust.genetic.history import History, Snapshot
@@ -109,10 +110,8 @@ def _best_centres(data: Dataset, settings: Settings, history: History) -> Array:
     rows = min(sample_size(settings.clusters, data.values / data.count), data.count)
     sample = PackedRows.of(data.pick(data.draw(rows, random)), data.width)
     effort = next(e for most, e in EFFORTS.items() if sample.size * settings.clusters < most)
-    size, generations = (
-        settings.population or effort.population,
-        settings.generations or effort.generations,
-    )
+    size = settings.population or effort.population
+    generations = settings.generations or effort.generations
     breeder = _Breeder(data, sample, settings.clusters, effort.passes)
     history.expect(2 * generations)
     solutions, twcvs, stalled = np.empty((0, rows), LABEL), np.empty(0), 0

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 from streamclust.genetic import baselines, paper
 from streamclust.genetic.dataset import Dataset
 from streamclust.genetic.history import History

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from streamclust.batch import Array, Batch, Ragged
+from streamclust.arrays import Array
+from streamclust.batch import Batch, Ragged
 from streamclust.genetic.methods import running_total
 from streamclust.genetic.partition import Partition
-from streamclust.leaders.levels import NUMBER, leader_field, run_key
+from streamclust.leaders.level_runs import write_run
+from streamclust.leaders.levels import NUMBER, leader_field
 from streamclust.packing import pack_dense
 from streamclust.readers.matrices.matrix import headers_of
 from streamclust.runtime.memory import Batches
-from streamclust.store.part import predict_writing
 from streamclust.store.writer import StoreWriter
 
 CLUSTER, DISTANCE = leader_field(1), "distance_1"  # a centre stands where a leader would
@@ -40,33 +41,16 @@ class Outcome:
     def centres(self) -> Array:
         return self._partition.centres[np.argsort(self._numbers)]
 
-    def stored(self, store: StoreWriter, keep: str) -> Iterator[Batch]:
+    def stored(self, store: StoreWriter) -> Iterator[Batch]:
         """The records again, each batch written as a run; and after them the centres."""
-        plan, accountant, [level] = (
-            self._context.plan,
-            self._context.accountant,
-            store.manifest.levels,
-        )
-        folder, line = "level-1", accountant.paper_line("level 1", "b_n", "write level 1")
-        records = self.records()
-        if keep == "prototypes":
-            folder, line = (
-                "assignments",
-                accountant.line("level 1", "assignments", "IDs and clusters"),
-            )
-            records = (batch.only(["header"]) for batch in records)
-        for batch in Batches(records, plan.share // 3, plan.buffer):
-            pieces = batch.pieces(plan.piece, batch.order_by(run_key(1)))
-            name = f"{folder}/run-{len(level.runs):05d}"
-            level.runs.append(store.parts.write(name, pieces, run_key(1), line))
-            predict_writing(level.runs[-1:], line)
+        context, plan, [level] = self._context, self._context.plan, store.manifest.levels
+        for batch in Batches(self.records(), plan.share // 3, plan.buffer):
+            write_run(store, context, 1, batch, f"{len(level.runs):05d}")
             yield from batch.only(["header"]).pieces(plan.piece)
             del batch
-        line = accountant.line("level 1", "b_L", "write the centres")
-        level.prototypes = [
-            store.parts.write("prototypes/level-1/run-00000", self._centres(), [NUMBER], line)
-        ]
-        predict_writing(level.prototypes, line)
+        line = context.accountant.line("level 1", "b_L", "write the centres")
+        centres = store.parts.write("prototypes/level-1/run-00000", self._centres(), NUMBER, line)
+        level.prototypes = [centres]
         level.clusters, level.finished = len(self._numbers), True
 
     def _centres(self) -> Iterator[Batch]:

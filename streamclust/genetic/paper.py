@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 from streamclust.genetic.dataset import Dataset
 from streamclust.genetic.history import History, Snapshot
 from streamclust.genetic.partition import Partition

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from streamclust.batch import Array, aligned_zeros
+from streamclust.arrays import Array, aligned_zeros
 from streamclust.genetic.dataset import Block, Dataset
 from streamclust.genetic.population import Operator, Population, Visit, forget_sums
 from streamclust.measures.kernels.centroids import (

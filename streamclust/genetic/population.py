@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.batch import Array, Batch, Ragged
+from streamclust.arrays import Array
+from streamclust.batch import Batch, Ragged
 from streamclust.genetic.dataset import PHASE, Block, Dataset
 from streamclust.genetic.remote_step import Centres, step_part
 from streamclust.genetic.scratch import LABEL, NO_GAPS, new_scratch, string_bytes

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.batch import Array, Batch, aligned_zeros
+from streamclust.arrays import Array, aligned_zeros
+from streamclust.batch import Batch
 from streamclust.genetic.scratch import LABEL, NO_GAPS, new_scratch
 from streamclust.measures.kernels.centroids import Clusters, Frame, cluster_layouts, tally
 from streamclust.measures.kernels.operators import Alleles, reassign
@@ -35,19 +36,15 @@ class Stepped(NamedTuple):
 
 def step_part(folder: PartFolder, block_size: int, given: Centres, part: Part) -> Stepped:
     strings, clusters, width = given.centres.shape
-    frame, scratch, line = (
-        Frame(given.origin, given.scales),
-        new_scratch(width, clusters),
-        Line(block_size),
-    )
+    frame = Frame(given.origin, given.scales)
+    scratch = new_scratch(width, clusters)
+    line = Line(block_size)
     line.apart["index"] = Line(block_size)
     layouts = cluster_layouts(clusters, width)
     sums, notes = (aligned_zeros((strings, *shape), dtype) for shape, dtype in layouts[::2])
     records = Batch.concatenate(list(folder.scan_all([part], line, part.nbytes, ["data"])))
-    rows, labels = (
-        PackedRows.of(records.ragged["data"], width),
-        np.zeros((strings, part.rows), LABEL),
-    )
+    rows = PackedRows.of(records.ragged["data"], width)
+    labels = np.zeros((strings, part.rows), LABEL)
     state = Clusters(sums, given.centres, notes, given.panels)
     reassign(rows, frame, state, Alleles(labels, NO_GAPS, 0, 0, 0), False, scratch)
     tally(rows, frame, labels, 0, sums, scratch.stage.spare[0], scratch.fixed)

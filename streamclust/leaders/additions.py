@@ -7,14 +7,14 @@ from typing import IO
 
 import numpy as np
 
-from streamclust.batch import Array, Batch, skip
+from streamclust.arrays import Array
+from streamclust.batch import Batch, skip
 from streamclust.leaders.levels import NUMBER
 from streamclust.leaders.stored import StoredClusters
 from streamclust.readers.records import Fingerprint, Records
 from streamclust.runtime.context import Context
 from streamclust.store.manifest import Level
-from streamclust.store.part import Part, predict_writing
-from streamclust.store.runs import SCRATCH
+from streamclust.store.part import Part
 
 EXISTING = ("error", "skip", "keep")
 
@@ -56,10 +56,7 @@ class Additions:
         pieces = filter(len, pieces)
         if (first := next(pieces, None)) is None:
             return []
-        name = self._scratch.unused_name(SCRATCH)
-        parts = [self._scratch.write(name, chain([first], pieces), [NUMBER], self._copy)]
-        predict_writing(parts, self._copy)
-        return parts
+        return [self._scratch.spool(chain([first], pieces), NUMBER, self._copy)]
 
     def leave_out_known(self) -> None:
         """Those whose IDs the store has."""

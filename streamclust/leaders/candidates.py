@@ -4,12 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from streamclust.batch import Array, Batch
+from streamclust.arrays import Array
+from streamclust.batch import Batch
 from streamclust.runtime.accountant import Line
 from streamclust.store.folder import PartFolder
 from streamclust.store.part import Part
 
-Path: TypeAlias = dict[str, Array]  # per query, its leaders from level 1 down
+LeaderPath: TypeAlias = dict[str, Array]  # per query, its leaders from level 1 down
 
 _COLUMNS = ("header", "data")
 
@@ -18,14 +19,14 @@ _COLUMNS = ("header", "data")
 class Candidates:
     """They stay in memory between batches if they fit, and are read again if not."""
 
-    read: Callable[[Path, Line, bool], Iterator[Batch]]  # told whether it is the last time
+    read: Callable[[LeaderPath, Line, bool], Iterator[Batch]]  # told whether it is the last time
     first_line: Line
     again_line: Line
     fits: Callable[[int, int], bool] | None  # takes bytes and records; None if it is known not to
     _held: list[Batch] | None = None
     _readings: int = 0
 
-    def under(self, path: Path, last: bool) -> Iterator[Batch]:
+    def under(self, path: LeaderPath, last: bool) -> Iterator[Batch]:
         """At least those in the queries' clusters. An empty path selects all."""
         if self._held is not None:
             yield from self._held
@@ -47,8 +48,8 @@ class Candidates:
 
 def in_parts(
     folder: PartFolder, parts: Sequence[Part], footprint: int
-) -> Callable[[Path, Line, bool], Iterator[Batch]]:
-    def read(path: Path, line: Line, _: bool) -> Iterator[Batch]:
+) -> Callable[[LeaderPath, Line, bool], Iterator[Batch]]:
+    def read(path: LeaderPath, line: Line, _: bool) -> Iterator[Batch]:
         if path:
             return folder.select(parts, path, line, footprint, _COLUMNS)
         return folder.scan_all(parts, line, footprint, _COLUMNS)

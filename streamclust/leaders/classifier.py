@@ -2,19 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
-from streamclust.batch import Array, Batch, Ragged
-from streamclust.leaders.candidates import Candidates, Path
+from streamclust.arrays import Array, among, distinct, stable_order
+from streamclust.batch import Batch
+from streamclust.leaders.candidates import Candidates, LeaderPath
 from streamclust.leaders.levels import NUMBER, leader_field, path_fields, side_of
 from streamclust.leaders.search import Search
 from streamclust.measures.measure import NOBODY, Best, Side
 from streamclust.runtime.memory import Batches
 
 if TYPE_CHECKING:
-    from streamclust.measures.shortlists import Seeder
+    from streamclust.measures.seeder import Seeder
 
 
 class Method(NamedTuple):
@@ -37,7 +38,14 @@ class Matches(NamedTuple):
 
     best: Best
     ids: Array  # of bytes objects, shared between queries
-    path: Path
+    path: LeaderPath
+
+
+class Finder(Protocol):
+    def meet(self, candidates: Side) -> Array:
+        """Returns the numbers of all candidates so far that may yet be someone's nearest."""
+
+    def best(self) -> Best: ...
 
 
 class _ExactFinder:
@@ -45,32 +53,12 @@ class _ExactFinder:
         self._search, self._queries, self._best = search, queries, Best.none(len(queries))
 
     def meet(self, candidates: Side) -> Array:
-        """Returns the numbers of all candidates so far that may yet be someone's nearest."""
-        rows = np.flatnonzero(np.isin(self._queries.groups, candidates.groups))
+        rows = np.flatnonzero(among(self._queries.groups, distinct(candidates.groups)))
         self._best.improve(rows, self._search.nearest(self._queries[rows], candidates))
         return self._best.numbers
 
     def best(self) -> Best:
         return self._best
-
-
-class _SeededFinder:
-    """Candidates come in no fixed order, so here a seed leads to all of them."""
-
-    def __init__(self, search: Search, queries: Side, seeder: "Seeder") -> None:
-        self._search, self._groups = search, queries.groups
-        self._lists = seeder.shortlists(queries, search.context.executor, only_earliest=False)
-
-    def meet(self, candidates: Side) -> Array:
-        self._lists.offer_sequences(candidates)
-        slots = self._lists.pending()
-        self._lists.align_all([(slots, candidates, self._lists.rows_in(slots))])
-        stops = self._groups.searchsorted(candidates.groups, "right")
-        self._search.count_pairs(int((stops - self._groups.searchsorted(candidates.groups)).sum()))
-        return self._lists.listed_numbers()
-
-    def best(self) -> Best:
-        return self._lists.best()
 
 
 @dataclass(frozen=True)
@@ -84,11 +72,11 @@ class Classifier:
 
     def classify(self, queries: Batch, last: bool) -> Matches:
         """`last` says that no more queries will follow."""
-        side, path = side_of(self.search.measure, queries, 0).after_everything(), Path()
+        side, path = side_of(self.search.measure, queries, 0).after_everything(), LeaderPath()
         for level, candidates in enumerate(self.steps):
             side = side.in_groups(path[leader_field(level)]) if level else side
             rows = np.flatnonzero(side.groups != NOBODY)
-            rows = rows[np.argsort(side.groups[rows], kind="stable")]
+            rows = rows[stable_order(side.groups[rows])]
             reached = {name: leaders[rows] for name, leaders in path.items()}
             best, known = Best.none(len(queries)), list[Batch]()
             if len(rows):
@@ -100,22 +88,28 @@ class Classifier:
             path = matches.path
         return matches
 
+    def _finder(self, queries: Side) -> Finder:
+        if not self.seeder:
+            return _ExactFinder(self.search, queries)
+        from streamclust.leaders.seeded import SeededFinder
+
+        return SeededFinder(self.search, queries, self.seeder)
+
     def _nearest(
         self, queries: Side, pieces: Iterator[Batch], level: int
     ) -> tuple[Best, list[Batch]]:
         """Also gives the IDs and fields of the records found, among a few others."""
-        search, seeder, known = self.search, self.seeder, list[Batch]()
-        finder = _SeededFinder(search, queries, seeder) if seeder else _ExactFinder(search, queries)
+        search, finder, known = self.search, self._finder(queries), list[Batch]()
         for batch in Batches(pieces, search.context.plan.share // 8):
-            wanted = finder.meet(side_of(search.measure, batch, level))
+            wanted = np.sort(finder.meet(side_of(search.measure, batch, level)))
             new = _among(batch.only(["header"]), wanted)
             kept = [_among(records, wanted) for records in known]
-            known = [Batch.concatenate([*kept, Batch(new.fields, {"id": Ragged.of(new.ids())})])]
+            known = [Batch.concatenate([*kept, Batch(new.fields, {"id": new.id_column()})])]
         return finder.best(), known
 
 
 def _among(records: Batch, numbers: Array) -> Batch:
-    return records[np.flatnonzero(np.isin(records.fields[NUMBER], numbers, kind="sort"))]
+    return records[np.flatnonzero(among(records.fields[NUMBER], numbers))]
 
 
 def _matches(best: Best, known: list[Batch], depth: int) -> Matches:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from streamclust.batch import Array, group_bounds
+from streamclust.arrays import Array, group_bounds
 from streamclust.runtime.progress import Progress
 from streamclust.store.manifest import Level
 

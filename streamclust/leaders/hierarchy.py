@@ -10,17 +10,17 @@ from streamclust.leaders.forecast import Forecast
 from streamclust.leaders.intake import Feed
 from streamclust.leaders.leader_pass import LeaderPass
 from streamclust.leaders.length_order import longest_first
+from streamclust.leaders.level_runs import write_run
 from streamclust.leaders.levels import run_key
-from streamclust.leaders.placers import ExactPlacer, Placer, SeededPlacer
+from streamclust.leaders.placers import ExactPlacer, Placer
 from streamclust.leaders.prototypes import Prototypes
 from streamclust.leaders.search import Search
 from streamclust.runtime.accountant import Line
-from streamclust.store.part import predict_writing
 from streamclust.store.runs import Sorter
 from streamclust.store.writer import StoreWriter
 
 if TYPE_CHECKING:
-    from streamclust.measures.shortlists import Seeder
+    from streamclust.measures.seeder import Seeder
 
 KEEP = ("deepest", "all", "prototypes")
 
@@ -71,26 +71,23 @@ class Hierarchy:
         done = self._levels[level - 1].records
         return self._context.progress.stage(name, lambda: records() * (1 + sorting) - done)
 
-    def _leader_pass(self, level: int) -> LeaderPass:
-        state, threshold, plan = self._levels[level - 1], self.thresholds[level - 1], self._plan
-        prototypes = Prototypes(
-            self.store, level, self._context, plan.piece if self.seeders else plan.share
-        )
-        placer: Placer
+    def _placer(self, level: int, threshold: float) -> Placer:
+        context, plan = self._context, self._plan
         if self.seeders:
-            placer = SeededPlacer(
-                self.search, level, threshold, prototypes, self.seeders[level - 1]
-            )
-        else:
-            forecast = Forecast(self._context.progress, level, state, self._expected_records(level))
-            search = self.search.above(threshold)
-            placer = ExactPlacer(search, level, threshold, prototypes, forecast)
-        return LeaderPass(level, threshold, self.search.measure, placer, prototypes, state)
+            from streamclust.leaders.seeded import SeededPlacer
+
+            prototypes = Prototypes(self.store, level, context, plan.piece)
+            return SeededPlacer(self.search, level, threshold, prototypes, self.seeders[level - 1])
+        state, records = self._levels[level - 1], self._expected_records(level)
+        prototypes = Prototypes(self.store, level, context, plan.share)
+        forecast = Forecast(context.progress, level, state, records)
+        return ExactPlacer(self.search.above(threshold), level, threshold, prototypes, forecast)
 
     def _build_level(self, level: int, pieces: Iterator[Batch]) -> None:
-        state = self._levels[level - 1]
-        leader_pass = self._leader_pass(level)
-        prototypes, batches = leader_pass.prototypes, self._plan.batches(pieces)
+        state, threshold = self._levels[level - 1], self.thresholds[level - 1]
+        placer = self._placer(level, threshold)
+        leader_pass = LeaderPass(level, threshold, self.search.measure, placer, state)
+        prototypes, batches = placer.prototypes, self._plan.batches(pieces)
         for batch in batches:
             if level == 1:
                 self.case = 1 if batches.exhausted and not state.records else 2
@@ -123,7 +120,7 @@ class Hierarchy:
             if level > 1 and not self._levels[level - 2].runs:  # it has never left memory
                 self._write_run(level - 1, batch, "00000", line)
             self._write_run(level, so_far(), f"{runs:05d}-{state.records}", line)
-            leader_pass.prototypes.checkpoint()
+            leader_pass.placer.prototypes.checkpoint()
 
         while done < len(batch):
             if done:
@@ -143,16 +140,7 @@ class Hierarchy:
         return self.keep == "all" or level == len(self._levels)
 
     def _write_run(self, level: int, batch: Batch, serial: str, payer: Line | None = None) -> None:
-        runs, phase = self._levels[level - 1].runs, f"level {level}"
-        if self.keep == "prototypes" and level == len(self._levels):
-            folder, batch = "assignments", batch.only(["header"])
-            line = self._accountant.line(phase, "assignments", "headers and clusters, no residues")
-        else:
-            folder = f"level-{level}"
-            line = self._accountant.paper_line(phase, "b_n", f"write level {level}")
-        line, pieces = payer or line, batch.pieces(self._plan.piece, batch.order_by(run_key(level)))
-        runs.append(self.store.parts.write(f"{folder}/run-{serial}", pieces, run_key(level), line))
-        predict_writing(runs[-1:], line)
+        write_run(self.store, self._context, level, batch, serial, payer)
 
     def _input_of(self, level: int) -> Iterator[Batch]:
         phase = f"level {level}"

@@ -9,7 +9,7 @@ from typing import IO, Protocol
 from streamclust.batch import Batch, skip
 from streamclust.errors import StoreError
 from streamclust.readers.records import Fingerprint, Records
-from streamclust.store.manifest import Manifest
+from streamclust.store.manifest import Manifest, is_kmeans
 
 ORDERS = ("input", "length")
 
@@ -41,7 +41,7 @@ class Intake:
         self._pieces, self._store, self._manifest = records.read(rejections), store, manifest
         self._state, self.by_length = manifest.levels[0], manifest.parameters["order"] == "length"
         self._fingerprint = Fingerprint()
-        self._records, self._needs_all = records, self.by_length or "k" in manifest.parameters
+        self._records, self._needs_all = records, self.by_length or is_kmeans(manifest.parameters)
         # An updated store still answers for the command that made it.
         self._known = manifest.updates[0]["before"] if manifest.updates else self._state.records
 

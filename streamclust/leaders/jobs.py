@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.batch import Array, group_bounds, offsets_of, stretch_end
+from streamclust.arrays import Array, group_bounds, offsets_of, stretch_end
 from streamclust.measures.measure import Side
 from streamclust.runtime.executor import Executor
 
@@ -35,10 +35,8 @@ class Jobs:
     def __init__(self, records: Side, candidates: Side, speed: float, executor: Executor) -> None:
         self._spans = _shared_groups(records, candidates)
         self._ends = [offsets_of(side.lengths + PER_RECORD) for side in (records, candidates)]
-        ours, theirs = (
-            np.diff(self._ends[0][self._spans[:, :2]]),
-            np.diff(self._ends[1][self._spans[:, 2:]]),
-        )
+        ours = np.diff(self._ends[0][self._spans[:, :2]])
+        theirs = np.diff(self._ends[1][self._spans[:, 2:]])
         self._sizes = np.hstack([ours, theirs])
         self._work = np.append(0, self._sizes.prod(axis=1, dtype=np.float64).cumsum())
         self._remaining, self._speed, self._workers = float(self._work[-1]), speed, executor.slots

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamclust.batch import Array, Batch
+from streamclust.arrays import Array
+from streamclust.batch import Batch
 from streamclust.leaders.levels import leader_field, side_of
 from streamclust.leaders.placers import Placer
-from streamclust.leaders.prototypes import Prototypes
 from streamclust.leaders.settling import count_before
 from streamclust.measures.measure import Best, Measure
 from streamclust.store.manifest import Level
@@ -21,7 +21,6 @@ class LeaderPass:
     threshold: float
     measure: Measure
     placer: Placer
-    prototypes: Prototypes
     state: Level
 
     def place(self, batch: Batch) -> Batch:
@@ -34,7 +33,7 @@ class LeaderPass:
         best.numbers[leads] = records.numbers[leads]
         best.closeness[leads] = self.measure.own(records[leads])
         self._count(records.groups, leads, best)
-        self.state.comparisons += int(self.prototypes.old_counts(batch).sum())
+        self.state.comparisons += int(self.placer.prototypes.old_counts(batch).sum())
         del records
         self.state.nbytes += batch.nbytes
         batch = batch.with_fields(
@@ -43,7 +42,7 @@ class LeaderPass:
                 f"{self.measure.name}_{self.level}": self.measure.reported(best.closeness),
             }
         )
-        self.prototypes.add(batch.with_ragged(**for_leaders), np.flatnonzero(leads))
+        self.placer.prototypes.add(batch.with_ragged(**for_leaders), np.flatnonzero(leads))
         return batch
 
     def _count(self, groups: Array, leads: Array, best: Best) -> None:

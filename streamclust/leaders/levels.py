@@ -5,7 +5,8 @@ A cluster is named by its leader's number, and a record's path is its leaders fr
 
 import numpy as np
 
-from streamclust.batch import Array, Batch
+from streamclust.arrays import Array
+from streamclust.batch import Batch
 from streamclust.measures.measure import Measure, Side
 
 NUMBER = "number"  # a record's place in the order of arrival

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from streamclust.batch import RECORD_OVERHEAD, Array, Batch, group_bounds
-from streamclust.leaders.levels import NUMBER, groups_at, leader_field, path_fields, run_key
+from streamclust.arrays import Array, among, group_bounds
+from streamclust.batch import RECORD_OVERHEAD, Batch
+from streamclust.leaders.levels import NUMBER, groups_at, leader_field, path_fields
 from streamclust.leaders.remote_seeds import hits_in_parts
 from streamclust.runtime.accountant import Line
 from streamclust.runtime.context import Context
-from streamclust.store.part import predict_writing
 from streamclust.store.writer import StoreWriter
 
 if TYPE_CHECKING:
@@ -85,13 +85,13 @@ class Prototypes:
         return counts
 
     def numbered(self, batch: Batch, rows: Array, numbers: Array) -> Iterator[Batch]:
-        """The residues of some of those leaders, each in the group of one of the batch's rows."""
+        """The residues of some leaders, by rising number. Each is in the group of one of `rows`."""
         wanted = self._paths(batch, rows) | {leader_field(self._level): numbers}
         parts, piece = self._state.prototypes, self._plan.piece
         yield from self._parts.select(parts, wanted, self._fetching, piece, ["data"])
         for held in self._held:
             yield from held.only(["data"]).pieces(
-                piece, np.flatnonzero(np.isin(held.fields[NUMBER], numbers))
+                piece, np.flatnonzero(among(held.fields[NUMBER], numbers))
             )
 
     def _paths(self, batch: Batch, rows: Array) -> dict[str, Array]:
@@ -118,8 +118,7 @@ class Prototypes:
     def _write(self, newest: Iterator[Batch]) -> None:
         name = self._name("run", len(self._state.prototypes))
         pieces = chain(self._held_pieces(), newest)
-        part = self._parts.write(name, pieces, run_key(self._level), self._writing)
-        predict_writing([part], self._writing)
+        part = self._parts.write(name, pieces, leader_field(1), self._writing)
         self._state.prototypes.append(part)
         self._held, self._state.checkpoint = [], []
 
@@ -127,8 +126,7 @@ class Prototypes:
         """Save the held leaders for a commit, apart, so that timing never shapes the prototypes."""
         if self._held and not self._held_is_saved:
             name = self._name("checkpoint", self._state.records)
-            part = self._parts.write(name, self._held_pieces(), [NUMBER], self._checkpoints)
-            predict_writing([part], self._checkpoints)
+            part = self._parts.write(name, self._held_pieces(), NUMBER, self._checkpoints)
             self._state.checkpoint, self._held_is_saved = [part], True
 
     def finish(self) -> None:

@@ -4,10 +4,13 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from streamclust.batch import RECORD_OVERHEAD, Array, Batch, offsets_of
+from streamclust.arrays import Array, offsets_of, stable_order
+from streamclust.batch import RECORD_OVERHEAD, Batch
 from streamclust.leaders.search import Search
 from streamclust.leaders.settling import settle
 from streamclust.measures.measure import Best, Side
+
+FEWEST = 3  # records in a sample, however large they are
 
 
 def draw_sample(pieces: Iterable[Batch], size: int, room: int, seed: int) -> Batch:
@@ -19,7 +22,7 @@ def draw_sample(pieces: Iterable[Batch], size: int, room: int, seed: int) -> Bat
         pool = Batch.concatenate(held)
         order = pool.order_by(["ticket"])
         fit = int(offsets_of(pool.sizes()[order] + RECORD_OVERHEAD).searchsorted(room))
-        count = min(size, max(fit - 1, 2))
+        count = min(size, max(fit - 1, FEWEST))
         if count < len(pool):
             cutoff = pool.fields["ticket"][order[count]]
         return pool[order[:count]]
@@ -34,7 +37,7 @@ def draw_sample(pieces: Iterable[Batch], size: int, room: int, seed: int) -> Bat
 
 def all_pairs(search: Search, records: Side) -> Array:
     """A symmetric table of closeness, with minus infinity on its diagonal."""
-    order = np.argsort(-records.lengths, kind="stable")
+    order = stable_order(-records.lengths)
     queries, table = records[order].after_everything(), np.full((len(records),) * 2, -np.inf, "f4")
 
     def column(row: int) -> tuple[int, Best]:
@@ -50,6 +53,6 @@ def all_pairs(search: Search, records: Side) -> Array:
 def leaders_of(search: Search, records: Side, threshold: float) -> Array:
     """Each record's leader within its group."""
     best = Best.none(len(records))
-    for _ in settle(search, records, np.argsort(records.groups, kind="stable"), best, threshold):
+    for _ in settle(search, records, stable_order(records.groups), best, threshold):
         pass
     return np.where(search.measure.passes(best.closeness, threshold), best.numbers, records.numbers)

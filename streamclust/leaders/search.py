@@ -4,9 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
-from streamclust.batch import Array
+from streamclust.arrays import Array, stable_order
 from streamclust.leaders.jobs import Jobs
 from streamclust.measures.criterion import Comparer
 from streamclust.measures.measure import Best, Measure, Side
@@ -22,11 +20,8 @@ class _Task(NamedTuple):
 
 
 def _longest_first(side: Side) -> tuple[Side, Array]:
-    """Within each group; and where each was. Dense rows are so already."""
-    steps = np.diff(side.groups)
-    if ((steps > 0) | (steps == 0) & (np.diff(side.lengths) <= 0)).all():
-        return side, np.arange(len(side))
-    order = np.lexsort((-side.lengths, side.groups))
+    """Within each group; and where each was."""
+    order = stable_order(side.groups, -side.lengths)
     return side[order], order
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from streamclust.batch import Array, group_bounds
+from streamclust.arrays import Array, group_bounds
 from streamclust.leaders.search import Search
 from streamclust.measures.measure import Best, Side
 

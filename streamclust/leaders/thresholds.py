@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 from streamclust.errors import InputError
 from streamclust.leaders.sample import leaders_of
 from streamclust.leaders.search import Search

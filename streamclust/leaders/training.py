@@ -7,8 +7,9 @@ from typing import IO
 
 import numpy as np
 
-from streamclust.batch import RECORD_OVERHEAD, Array, Batch
-from streamclust.leaders.candidates import Candidates, Path, in_parts
+from streamclust.arrays import Array
+from streamclust.batch import RECORD_OVERHEAD, Batch
+from streamclust.leaders.candidates import Candidates, LeaderPath, in_parts
 from streamclust.leaders.classifier import Method
 from streamclust.leaders.levels import NUMBER, leader_field
 from streamclust.readers.records import Records
@@ -16,8 +17,7 @@ from streamclust.runtime.accountant import Line
 from streamclust.runtime.context import Context
 from streamclust.store.folder import PartFolder
 from streamclust.store.manifest import Manifest
-from streamclust.store.part import Part, predict_writing
-from streamclust.store.runs import SCRATCH
+from streamclust.store.part import Part
 
 PHASE = "testing"
 
@@ -74,7 +74,7 @@ class StoredTraining:
         counts += [self._levels[0].records] * self._method.members
         return sum(below / above for above, below in pairwise(counts))
 
-    def cluster_numbers(self, path: Path) -> list[Array]:
+    def cluster_numbers(self, path: LeaderPath) -> list[Array]:
         """Per level, the rank of each query's leader: how many leaders arrived before it."""
         line = self._context.accountant.line(PHASE, "cluster numbers", "read the prototypes' index")
         numbers = []
@@ -105,13 +105,11 @@ class RawTraining:
         self._again = _again(context)
         self.steps = [Candidates(self._read, line, self._again, context.plan.holds)]
 
-    def _read(self, _: Path, line: Line, last: bool) -> Iterator[Batch]:
+    def _read(self, _: LeaderPath, line: Line, last: bool) -> Iterator[Batch]:
         first = line is not self._again
         if first and not last and not self._records.can_be_reread:
             line = self._context.accountant.line(PHASE, "spool", "keep a copy of the piped records")
-            name, pieces = self._scratch.unused_name(SCRATCH), self._records.read(self._rejections)
-            self._spool = [self._scratch.write(name, pieces, [NUMBER], line)]
-            predict_writing(self._spool, line)
+            self._spool = [self._scratch.spool(self._records.read(self._rejections), NUMBER, line)]
         if self._spool:
             yield from self._scratch.scan_all(self._spool, line, self._context.plan.piece)
         elif first:
@@ -131,5 +129,5 @@ class RawTraining:
     def pairs_per_query(self) -> float:
         return self._records.expected_count()
 
-    def cluster_numbers(self, path: Path) -> list[Array]:
+    def cluster_numbers(self, path: LeaderPath) -> list[Array]:
         return []

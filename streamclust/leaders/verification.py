@@ -6,7 +6,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from streamclust.batch import Array, Batch, group_bounds
+from streamclust.arrays import Array, group_bounds
+from streamclust.batch import Batch
 from streamclust.leaders.levels import NUMBER, leader_field, path_fields, side_of
 from streamclust.leaders.sample import draw_sample
 from streamclust.leaders.search import Search
@@ -97,10 +98,8 @@ class Verifier:
     def _note(self, findings: Findings, batch: Batch, best: Best, wrong: Array) -> None:
         findings.checked += len(batch)
         findings.found += int(wrong.sum())
-        rows, measure = (
-            np.flatnonzero(wrong)[: EXAMPLES - len(findings.examples)],
-            self.search.measure,
-        )
+        rows = np.flatnonzero(wrong)[: EXAMPLES - len(findings.examples)]
+        measure = self.search.measure
         if len(rows):
             path = {name: batch.fields[name][rows] for name in path_fields(self.level - 1)}
             leaders = self._leaders(path | {leader_field(self.level): best.numbers[rows]})

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamclust.batch import Array, cut, ranges
+from streamclust.arrays import Array, cut, ranges
 from streamclust.measures.alphabet import ScoringScheme
 from streamclust.measures.kernels.banded import (
     Banding,
@@ -70,10 +70,8 @@ class Aligner:
         """With no band, for rows as `tasks_of` makes them."""
         sizes = tasks[:, 2] - tasks[:, 1]
         for some in cut(sizes, _PAIRS_AT_ONCE):
-            ours, theirs = (
-                np.repeat(tasks[some, 0], sizes[some]),
-                ranges(tasks[some, 1], sizes[some]),
-            )
+            ours = np.repeat(tasks[some, 0], sizes[some])
+            theirs = ranges(tasks[some, 1], sizes[some])
             earlier = candidates.numbers[theirs] < records.numbers[ours]
             ours, theirs = ours[earlier], theirs[earlier]
             closeness = self.compare(records, ours, candidates, theirs)

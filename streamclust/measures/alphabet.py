@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 from scoring_matrices import ScoringMatrix
 
-from streamclust.batch import Array, Ragged
+from streamclust.arrays import Array
+from streamclust.batch import Ragged
 from streamclust.errors import UsageError
 from streamclust.runtime.sizes import KIB
 
@@ -25,11 +26,8 @@ _DEFAULTS = {
     ("dna", "identity"): ("NUC.4.4", 16, 4),
 }
 _GAPS = b"-."
+_A, _UPPER_CASE = ord("A"), 0xDF
 COMPLEMENTS = str.maketrans("ACGTUMRWSYKVHDBN", "TGCAAKYWSRMBDHVN")
-
-
-def _has_marks(text: bytes) -> bool:
-    return any(mark in text for mark in b"*" + _GAPS)
 
 
 def bare(residues: bytes) -> bytes:
@@ -37,11 +35,10 @@ def bare(residues: bytes) -> bytes:
     return residues.upper().translate(None, _GAPS).rstrip(b"*")
 
 
-def bare_residues(residues: Ragged) -> list[bytes]:
-    is_bare = residues.values.min(initial=65) >= ord("A") and residues.values.max(
-        initial=65
-    ) <= ord("Z")
-    return residues.tolist() if is_bare else list(map(bare, residues.tolist()))
+def bare_residues(residues: Ragged) -> Ragged:
+    if residues.values.min(initial=_A) < _A:  # a gap or a stop
+        return Ragged.of(list(map(bare, residues.tolist())))
+    return Ragged(residues.values & _UPPER_CASE, residues.offsets)
 
 
 def judge_alphabet(residues: bytes) -> str:
@@ -117,23 +114,13 @@ class ScoringScheme:
         rows = [self.matrix.alphabet.index(letter) for letter in self.stand_ins]
         return np.array(self.matrix).astype(np.int64)[rows][:, rows]
 
-    @cached_property
-    def _code_of_byte(self) -> bytes:
-        codes = {letter: code for code, letter in enumerate(LETTERS)}
+    def encode(self, letters: Array) -> Array:
+        """The codes of bare residues."""
+        codes: Array = np.minimum(letters - np.uint8(_A), LETTERS.index("*"))
         if self.alphabet == "dna":
-            codes["U"] = codes["T"]
-        return bytes(codes.get(chr(byte).upper(), 0) for byte in range(256))
+            codes[codes == LETTERS.index("U")] = LETTERS.index("T")
+        return codes
 
     @cached_property
-    def complement_of_code(self) -> bytes:
-        return (
-            LETTERS.translate(COMPLEMENTS).encode().translate(self._code_of_byte).ljust(256, b"\0")
-        )
-
-    def encode(self, residues: Ragged) -> tuple[bytes, Array]:
-        """Codes and lengths for comparison."""
-        text = residues.values.tobytes()
-        if not _has_marks(text):
-            return text.translate(self._code_of_byte), residues.lengths
-        bare = bare_residues(residues)
-        return b"".join(bare).translate(self._code_of_byte), np.array(list(map(len, bare)))
+    def complement_of_code(self) -> Array:
+        return self.encode(np.frombuffer(LETTERS.translate(COMPLEMENTS).encode(), np.uint8))

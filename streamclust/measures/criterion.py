@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 from streamclust.errors import UsageError
 from streamclust.measures.alphabet import ScoringScheme
 from streamclust.measures.engines import load_engine, require_compiler
@@ -20,7 +20,7 @@ from streamclust.runtime.portable import Portable
 from streamclust.runtime.sizes import MIB
 
 if TYPE_CHECKING:
-    from streamclust.measures.shortlists import Seeder
+    from streamclust.measures.seeder import Seeder
 
 SEARCHES = ("exact", "seeded")
 
@@ -100,7 +100,8 @@ def _load_aligning(criterion: Criterion, scheme: ScoringScheme, cap: Cap) -> Com
     require_compiler(cap, "streamclust.measures.shortlists", "identity or seeded search", 18)
     from streamclust.measures.aligner import Aligner
     from streamclust.measures.identity import IdentityMeasure
-    from streamclust.measures.shortlists import Seeder
+    from streamclust.measures.seeder import Seeder
+    from streamclust.measures.shortlists import rehearse
 
     longest, by_identity = cap.longest_record, criterion.measure == "identity"
     aligner = Aligner(scheme, longest, by_identity, criterion.min_score, criterion.coverage)
@@ -117,5 +118,5 @@ def _load_aligning(criterion: Criterion, scheme: ScoringScheme, cap: Cap) -> Com
         t if by_identity else LOWEST_SEEDED[scheme.alphabet] for t in criterion.thresholds
     ]
     seeders = [Seeder(measure, aligner, identity, longest) for identity in identities]
-    seeders[0].compile()
+    rehearse(seeders[0])
     return Comparer(measure, seeders[0].needs, seeders[0].working_memory, seeders)

@@ -8,7 +8,8 @@ from copy import copy
 
 import numpy as np
 
-from streamclust.batch import Array, Ragged, aligned_zeros, cut
+from streamclust.arrays import Array, aligned_zeros, cut
+from streamclust.batch import Ragged
 from streamclust.measures.kernels.nearest_rows import Pairing, find_nearest
 from streamclust.measures.kernels.screening import PANEL, new_stage, panels_shape, stage_bytes
 from streamclust.measures.measure import Best, Side

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from streamclust.batch import Array, ranges
+from streamclust.arrays import Array, ranges
 from streamclust.measures.aligner import Aligner, tasks_of
 from streamclust.measures.alphabet import ScoringScheme
 from streamclust.measures.kernels.banded import DISQUALIFIED, SAFE_IDENTITY

@@ -5,7 +5,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from streamclust.batch import Array, Ragged, Rows, group_bounds
+from streamclust.arrays import Array, group_bounds
+from streamclust.batch import Ragged, Rows
 from streamclust.runtime.memory import Needs
 from streamclust.runtime.portable import Bulk
 

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 import numpy as np
 import pyopal
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 from streamclust.measures.alphabet import ScoringScheme
 from streamclust.measures.measure import Best, Side
 from streamclust.runtime.memory import Needs
@@ -42,11 +42,9 @@ class PyopalEngine:
 
     def raise_best(self, records: Side, candidates: Side, spans: Array, best: Best) -> None:
         for start, stop, first, last in spans.tolist():
-            these, others, rows = (
-                records[start:stop],
-                candidates[first:last],
-                np.arange(start, stop),
-            )
+            these = records[start:stop]
+            others = candidates[first:last]
+            rows = np.arange(start, stop)
             others = others[np.argsort(others.numbers)]
             # The lanes hold the database, so that is the larger side.
             if len(these) >= len(others):

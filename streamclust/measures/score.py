@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 from streamclust.measures.alphabet import ScoringScheme
 from streamclust.measures.measure import Best, Side
 from streamclust.measures.sequences import SequenceMeasure, weigh

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.batch import Array, Ragged
+from streamclust.arrays import Array
+from streamclust.batch import Ragged
 from streamclust.measures.kernels import seeds as seed_kernels
 from streamclust.measures.kernels.seeds import SENTINELS, SeedIndex
 from streamclust.runtime.portable import Bulk

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 
 REDUCED_PROTEIN = ("AST", "C", "DN", "EQ", "FY", "G", "H", "IV", "KR", "LM", "P", "W")
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from streamclust.batch import RECORD_OVERHEAD, Array, Ragged, cut, gather, offsets_of
-from streamclust.measures.alphabet import ScoringScheme
+from streamclust.arrays import Array, cut, gather, offsets_of
+from streamclust.batch import RECORD_OVERHEAD, Ragged
+from streamclust.measures.alphabet import ScoringScheme, bare_residues
 from streamclust.measures.measure import Best, Side
 from streamclust.runtime.sizes import KIB
 
@@ -52,11 +53,11 @@ class SequenceMeasure(ABC):
         values, lengths = np.empty(self.strands * len(data.values), np.uint8), data.lengths
         at, mirror = 0, values[::-1]
         for rows in cut(lengths + RECORD_OVERHEAD, _SLICE):
-            codes, lengths[rows] = self.scheme.encode(data[rows])
-            values[at : at + len(codes)] = np.frombuffer(codes, np.uint8)
+            residues = bare_residues(data[rows])
+            codes, lengths[rows] = self.scheme.encode(residues.values), residues.lengths
+            values[at : at + len(codes)] = codes
             if self.strands == 2:
-                complements = codes.translate(self.scheme.complement_of_code)
-                mirror[at : at + len(codes)] = np.frombuffer(complements, np.uint8)
+                mirror[at : at + len(codes)] = self.scheme.complement_of_code.take(codes)
             at += len(codes)
         return Side(values, offsets_of(lengths)[:-1], lengths, numbers, groups)
 

@@ -9,28 +9,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.batch import Array, Ragged, cut
-from streamclust.measures.aligner import Aligner
-from streamclust.measures.alphabet import LETTERS
+from streamclust.arrays import Array, cut
+from streamclust.batch import Ragged
 from streamclust.measures.kernels import seeds as seed_kernels
-from streamclust.measures.kernels.banded import Banding
-from streamclust.measures.kernels.seeds import OWN_WORDS, SeedShapes
 from streamclust.measures.kernels.shortlists import Counter, Lists, offer_all, settle_in_order
 from streamclust.measures.kernels.smith_waterman import sequences_of
 from streamclust.measures.measure import Best, Side
 from streamclust.measures.seed_finder import Hits, SeedFinder, index_of
-from streamclust.measures.seeding import REDUCED_PROTEIN, seeding_for
-from streamclust.measures.sequences import SequenceMeasure, other_strand
+from streamclust.measures.seeder import Seeder
+from streamclust.measures.sequences import other_strand
 from streamclust.runtime.executor import Executor
-from streamclust.runtime.memory import Needs
-from streamclust.runtime.sizes import MIB
 
 LEADERS_PER_SEED = 64
 
-_BYTES_PER_SEED, _BYTES_PER_SLOT = 17, 24
 _JOB_SEEDS = 1 << 16
 _JOB_PAIRS = 1 << 16  # in residues of their records
-_NO_BLOOM = np.zeros(1, np.uint64)
 
 
 class _Waiting(NamedTuple):
@@ -42,66 +35,13 @@ class _Waiting(NamedTuple):
     numbers: Array
 
 
-class Seeder:
-    """The seeds and bands for one level of identity."""
-
-    def __init__(
-        self, measure: SequenceMeasure, aligner: Aligner, identity: float, longest: int
-    ) -> None:
-        self.measure, self.aligner = measure, aligner
-        self.seeding = seeding = seeding_for(measure.scheme.alphabet, identity)
-        reduced = np.arange(len(LETTERS), dtype=np.int32)
-        for letters in REDUCED_PROTEIN if seeding.reduced else ():
-            reduced[[LETTERS.index(letter) for letter in letters]] = LETTERS.index(letters[0])
-        shapes = np.array([int(shape[::-1], 2) for shape in seeding.shapes])
-        short = seeding.short, seeding.short_word
-        self._shapes = SeedShapes(reduced, shapes, float(seeding.rate), seeding.fewest, *short)
-        strictness = seeding.strictness * aligner.comparison.by_identity  # a score may be local
-        band = seeding.band_word, seeding.band_growth, identity, strictness
-        self.banding = Banding(*band, seeding.reach, seeding.margin)
-        self.needs = aligner.needs + Needs(fixed=32 * longest, per_thread=3 * MIB)
-
-    def working_memory(self, lengths: Array) -> Array:
-        seeds, slots = self.seeding.seeds_in(lengths), self.seeding.places
-        per_strand: Array = lengths + _BYTES_PER_SEED * seeds + _BYTES_PER_SLOT * slots
-        return self.measure.strands * per_strand
-
-    def seeds(self, side: Side, word_lengths: int = OWN_WORDS, bloom: Array = _NO_BLOOM) -> Ragged:
-        kinds = len(self.seeding.shapes) + max(word_lengths.bit_count(), 1)
-        seeds = np.empty(kinds * int(side.lengths.sum()) + 2 * len(side), np.uint32)
-        offsets, distinct = (
-            np.empty(len(side) + 1, np.int64),
-            np.empty(4 * kinds * side.longest + 16, np.int64),
-        )
-        letters, hashes = np.empty((2, side.longest + 128), np.int32)
-        arrays = letters, hashes, distinct, seeds, offsets
-        seed_kernels.make_seeds(self._shapes, sequences_of(side), word_lengths, bloom, *arrays)
-        return Ragged(seeds[: offsets[-1]].copy(), offsets)
-
-    def shortlists(self, records: Side, executor: Executor, only_earliest: bool) -> "Shortlists":
-        return Shortlists(self, records, executor, LEADERS_PER_SEED if only_earliest else 0)
-
-    def repeats(self, records: Side) -> Array:
-        """Which records equal the one before them."""
-        marks = np.zeros(len(records), bool)
-        if self.measure.name == "identity":  # a score against a copy can fail
-            seed_kernels.mark_repeats(sequences_of(records), records.groups, marks)
-        return marks
-
-    def compile(self) -> None:
-        """Run every kernel once, while nothing else takes memory."""
-        one = np.zeros(1, np.int64)
-        side = self.measure.prepare(Ragged.of([b"A"]), one, one)
-        lists = Shortlists(self, side, Executor(1), LEADERS_PER_SEED)
-        lists.offer_sequences(side)
-        list(lists.settle(0.0))
-        self.repeats(side)
-
-
 class Shortlists:
     """`records` are sorted by group. A nucleotide record is two queries, one for each strand."""
 
-    def __init__(self, seeder: Seeder, records: Side, executor: Executor, most_listed: int) -> None:
+    def __init__(
+        self, seeder: Seeder, records: Side, executor: Executor, only_earliest: bool
+    ) -> None:
+        """With `only_earliest`, a seed leads to its first few candidates: offer them in order."""
         self._seeder, self._executor, self._records = seeder, executor, records
         self._strands, seeding = seeder.measure.strands, seeder.seeding
         self._queries = queries = records[np.arange(len(records)).repeat(self._strands)]
@@ -129,7 +69,7 @@ class Shortlists:
             self._index.entries,
             self.seeds.values,
             self.seeds.offsets,
-            most_listed,
+            LEADERS_PER_SEED if only_earliest else 0,
             seeding.crowded,
             np.zeros(len(self.seeds.values), np.uint8),
             np.zeros(len(queries), np.int32),
@@ -154,7 +94,6 @@ class Shortlists:
         )
 
     def offer(self, hits: Hits, first_row: int = 0) -> None:
-        """Where seeds list only their earliest candidates, these must come in order."""
         offer_all(
             self._counter_for(hits), self._lists, hits.entries, hits.ends, hits.numbers, first_row
         )
@@ -279,3 +218,13 @@ class Shortlists:
     def forward_seeds(self) -> Ragged:
         """What each record offers as a candidate."""
         return self.seeds if self._strands == 1 else self.seeds[np.arange(0, len(self.seeds), 2)]
+
+
+def rehearse(seeder: Seeder) -> None:
+    """Run every kernel once, while nothing else takes memory."""
+    one = np.zeros(1, np.int64)
+    side = seeder.measure.prepare(Ragged.of([b"A"]), one, one)
+    lists = Shortlists(seeder, side, Executor(1), only_earliest=True)
+    lists.offer_sequences(side)
+    list(lists.settle(0.0))
+    seeder.repeats(side)

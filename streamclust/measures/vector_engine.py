@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 from streamclust.measures.alphabet import ScoringScheme
 from streamclust.measures.kernels.best_score import best_scores, new_workspace, workspace_size
 from streamclust.measures.kernels.smith_waterman import scoring_of, sequences_of

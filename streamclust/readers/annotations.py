@@ -6,7 +6,8 @@ from itertools import chain, islice
 
 import numpy as np
 
-from streamclust.batch import Array, Batch
+from streamclust.arrays import Array, distinct
+from streamclust.batch import Batch
 from streamclust.errors import InputError
 from streamclust.readers.labels import LAYOUT_ROWS, labelled_rows, table_rows
 from streamclust.readers.source import Source
@@ -105,4 +106,4 @@ class Annotations:
                 place << 32 | category for name, category in found for place in places.get(name, ())
             )
             pairs.append(np.fromiter(keys, np.int64))
-        return np.column_stack(np.divmod(np.unique(np.concatenate(pairs)), 1 << 32))
+        return np.column_stack(np.divmod(distinct(np.concatenate(pairs)), 1 << 32))

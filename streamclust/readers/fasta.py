@@ -2,12 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import accumulate, chain, pairwise
+from itertools import chain, pairwise
 
+import numpy as np
+
+from streamclust.arrays import Array, gather, offsets_of
 from streamclust.batch import Batch, Ragged
 from streamclust.errors import InputError
 from streamclust.readers.records import Parsed, Rejection
-from streamclust.readers.residues import UnusableRecordError, residues_of
+from streamclust.readers.residues import MARKS, UnusableRecordError, residues_of
 from streamclust.runtime.sizes import KIB
 
 _START = b"\n>"
@@ -34,6 +37,35 @@ def _parsed(headers: list[bytes], sequences: list[bytes], rejections: list[Rejec
 NO_RECORDS = _parsed([], [], []).records
 
 
+def _may_be_indented(text: bytes) -> bool:
+    """Many times faster than the pattern's own search."""
+    codes = np.frombuffer(text, np.uint8)
+    return bool((codes[np.flatnonzero(codes[1:] == ord(">"))] != ord("\n")).any())
+
+
+def _are_residues(data: Ragged) -> bool:
+    """Whether each record has a letter, and beside letters only gaps and stops."""
+    others = data.values[(data.values | 32) - ord("a") >= 26]
+    if not data.lengths.all() or others.tobytes().translate(None, MARKS):
+        return False
+    return not len(others) or np.maximum.reduceat(data.values, data.offsets[:-1]).min() >= ord("A")
+
+
+def _plain_records(codes: Array, line_starts: Array) -> Batch | None:
+    """The fast way, for text that needs no cleaning. Each of its lines starts with a line feed."""
+    lengths = np.diff(line_starts, append=len(codes))
+    is_header = codes.take(line_starts + 1, mode="clip") == ord(">")
+    firsts, header_lengths = line_starts[is_header] + 2, lengths[is_header] - 2
+    if not header_lengths.all() or codes[[firsts, firsts + header_lengths - 1]].min() <= ord(" "):
+        return None
+    is_residue = np.repeat(~is_header, lengths)
+    is_residue[line_starts] = False
+    ends = offsets_of((lengths - 1) * ~is_header)
+    data = Ragged(codes[is_residue], ends[np.append(np.flatnonzero(is_header), -1)])
+    headers = Ragged(gather(codes, firsts, header_lengths), offsets_of(header_lengths))
+    return Batch({}, {"header": headers, "data": data}) if _are_residues(data) else None
+
+
 class FastaParser:
     """Refuses a record of more than `longest` residues before it has all of it in memory."""
 
@@ -45,7 +77,7 @@ class FastaParser:
         text = b"\n"
         for block in chain(blocks, [_START]):
             text += block
-            if b" >" in text or b"\t>" in text:
+            if _may_be_indented(text):
                 text = _INDENTED_START.sub(_START, text)
             if self._line == 0 and _FASTQ.match(text, 0, 64 * KIB):
                 raise InputError(f"{self._name} looks like FASTQ, not FASTA")
@@ -75,37 +107,31 @@ class FastaParser:
         return _parsed([], [], [])
 
     def _parse_records(self, text: bytes) -> Parsed:
-        records = text[len(_START) :].split(_START)
-        halves = [record.partition(b"\n") for record in records]
-        headers = [half[0].strip() for half in halves]
-        sequences = [half[2].replace(b"\n", b"") for half in halves]
-        rejections: list[Rejection] = []
-        plain = all(headers) and all(map(bytes.isalpha, sequences))
-        if not plain and _GLUED_START.search(text):
-            return self._parse_joined_files(text)
-        if not plain or len(text) > self._longest:
-            kept_headers, kept_sequences = [], []
-            lines = accumulate(
-                (record.count(b"\n") + 1 for record in records), initial=self._line + 1
-            )
-            for header, sequence, half, line in zip(
-                headers, sequences, halves, lines, strict=False
-            ):
-                try:
-                    if not header:
-                        raise UnusableRecordError("the header has no ID")
-                    residues = sequence if sequence.isalpha() else residues_of(half[2])
-                except UnusableRecordError as error:
-                    rejections.append(
-                        Rejection(b"".join(header.split()[:1]), self._name, line, str(error))
-                    )
-                    continue
-                if max(len(residues), len(header)) > self._longest:
-                    raise self._too_long(header, line)
-                kept_headers.append(header)
-                kept_sequences.append(residues)
-            headers, sequences = kept_headers, kept_sequences
-        self._line += text.count(b"\n")
+        codes = np.frombuffer(text, np.uint8)
+        line_starts = np.flatnonzero(codes == ord("\n"))
+        records = _plain_records(codes, line_starts)
+        if records and records.sizes().max() <= self._longest:
+            self._line += len(line_starts)
+            return Parsed(records, [])
+        return self._parse_joined_files(text) if _GLUED_START.search(text) else self._clean(text)
+
+    def _clean(self, text: bytes) -> Parsed:
+        headers, sequences, rejections = [], [], list[Rejection]()
+        for record in text[len(_START) :].split(_START):
+            line, self._line = self._line + 1, self._line + 1 + record.count(b"\n")
+            header, _, body = record.partition(b"\n")
+            try:
+                if not (header := header.strip()):
+                    raise UnusableRecordError("the header has no ID")
+                residues = residues_of(body)
+            except UnusableRecordError as error:
+                name = b"".join(header.split()[:1])
+                rejections.append(Rejection(name, self._name, line, str(error)))
+                continue
+            if max(len(residues), len(header)) > self._longest:
+                raise self._too_long(header, line)
+            headers.append(header)
+            sequences.append(residues)
         return _parsed(headers, sequences, rejections)
 
     def _parse_joined_files(self, text: bytes) -> Parsed:

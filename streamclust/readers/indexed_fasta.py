@@ -15,7 +15,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamclust.batch import Array, Batch, Ragged, cut
+from streamclust.arrays import Array, cut
+from streamclust.batch import Batch, Ragged
 from streamclust.errors import InputError
 from streamclust.readers.source import Source
 from streamclust.runtime.accountant import Line
@@ -114,10 +115,8 @@ class IndexedFasta:
 
     def fetch(self, wanted: Callable[[Sequence[bytes]], Array], at_once: int) -> Iterator[Batch]:
         """The records whose names `wanted` marks, in the file's order."""
-        entries, end = (
-            _entries(Source(self._source.index, "utf-8"), self._line.paying_for("index")),
-            0,
-        )
+        entries = _entries(Source(self._source.index, "utf-8"), self._line.paying_for("index"))
+        end = 0
         with closing(_Blocks(self._source.name, self._line)) as file:
             while some := list(islice(entries, at_once)):
                 chosen = [some[row] for row in np.flatnonzero(wanted([e.name for e in some]))]

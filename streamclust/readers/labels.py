@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
+from typing import Self
 
 import numpy as np
 
@@ -12,7 +13,8 @@ from streamclust.errors import InputError, UsageError
 from streamclust.readers.delimited import cells_of, trimmed
 from streamclust.readers.source import LONGEST_LINE, Source
 from streamclust.runtime.accountant import Line
-from streamclust.store.id_table import IdTable
+from streamclust.store.id_table import IdTable, in_hash_order
+from streamclust.store.runs import Sorter
 
 LAYOUT_ROWS = 60  # enough to outvote a title
 _ROWS_AT_ONCE = 4096
@@ -90,16 +92,33 @@ def labelled_rows(
 
 
 class Labels:
-    def __init__(
-        self, source: Source, column: str | None, table: IdTable, line: Line, of_rows: bool = False
-    ) -> None:
+    """It holds `room` bytes of them; `line` pays for putting the rest on disk, and for joins."""
+
+    def __init__(self, sorter: Sorter, room: int, line: Line) -> None:
+        self._sorter, self._line = sorter, line
+        self._name, self._table = "", IdTable(sorter.scratch, room, line)
+
+    def read(self, source: Source, column: str | None, line: Line, of_rows: bool) -> Self:
         """The ID of a row is a whole cell, and that of a sequence its first word."""
-        self._name, self._table = source.name, table
+        self._name = source.name
         labelled = labelled_rows(source.name, table_rows(source, line), column)
         while some := list(islice(labelled, _ROWS_AT_ONCE)):
             ids = [(cell if of_rows else id_in(cell)).encode() for _, cell, _ in some]
             lines, labels = np.array([row[0] for row in some]), [row[2].encode() for row in some]
-            table.add(ids, Batch({"line": lines}, {"label": Ragged.of(labels)}))
+            self._table.add(ids, Batch({"line": lines}, {"label": Ragged.of(labels)}))
+        self._table.merge_runs(self._sorter)
+        return self
+
+    def joined(self, pieces: Iterable[Batch], ids: str, labels: str) -> Iterator[Batch]:
+        """Records by rising number, with the labels of the column `ids` in the column `labels`."""
+
+        def labelled(piece: Batch) -> Batch:
+            return piece.with_ragged(**{labels: Ragged.of(self.of(piece.ragged[ids].tolist()))})
+
+        if self._table.is_held:
+            return map(labelled, pieces)
+        by_hash = in_hash_order(pieces, ids, self._sorter, self._line)
+        return self._sorter.sort(map(labelled, by_hash), ["number"], self._line)
 
     def of(self, ids: Sequence[bytes]) -> list[bytes]:
         """Empty where an ID has none."""

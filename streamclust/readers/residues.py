@@ -7,7 +7,7 @@ _POSITION = re.compile(r"(?<!\S)\d+|(?<=[A-Za-z]{10})\d+$", re.M)
 _BLANK = re.compile(r"[\s\u200b\x1a]+")
 _SPACED_LINE = re.compile(r"^.*?[A-Za-z][^\S\n]+[A-Za-z].*$", re.M)
 _FOREIGN = re.compile(r"[^A-Za-z*.\-]")
-_MARKS = b"*.-"
+MARKS = b"*.-"
 
 
 class UnusableRecordError(Exception):
@@ -27,7 +27,7 @@ def _is_prose(line: str, record: str) -> bool:
 def residues_of(body: bytes) -> bytes:
     """The letters, gaps and stops as given, without comments, blanks and position numbers."""
     joined = body.replace(b"\n", b"")
-    if joined.translate(None, _MARKS).isalpha():
+    if joined.translate(None, MARKS).isalpha():
         return joined
     text = _POSITION.sub("", _COMMENT.sub("", body.decode()))
     residues = _BLANK.sub("", text)
@@ -36,6 +36,6 @@ def residues_of(body: bytes) -> bytes:
     for line in _SPACED_LINE.finditer(text):
         if _is_prose(line[0], text):
             raise UnusableRecordError(f"text among the residues: {line[0].strip()[:40]!r}")
-    if not residues.strip(_MARKS.decode()):
+    if not residues.strip(MARKS.decode()):
         raise UnusableRecordError("no residues")
     return residues.encode()

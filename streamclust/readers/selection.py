@@ -43,6 +43,7 @@ class Selection:
         while some := list(islice(names, 4096)):
             numbers, ids = zip(*some, strict=True)
             self._wanted.add(ids, Batch({"line": np.array(numbers)}, {}))
+        self._wanted.merge_runs(self._sorter)
         self.names = self._wanted.rows
         if not self.names:
             raise InputError(f"{name} names no record")

@@ -9,6 +9,7 @@ from contextlib import ExitStack, closing
 from itertools import chain
 from typing import IO
 
+import numpy as np
 from xopen import xopen
 
 from streamclust.errors import InputError, UsageError
@@ -102,17 +103,23 @@ class Source:
         """Every line ends in a bare line feed, and byte-order marks are gone."""
         return self._decoded(self.data(line))
 
-    def lines(self, line: Line, longest: int = LONGEST_LINE) -> Iterator[tuple[int, str]]:
-        """Each with its number."""
+    def stretches(self, line: Line, longest: int = LONGEST_LINE) -> Iterator[tuple[int, list[str]]]:
+        """Many lines at a time, with the number of the first."""
         rest, number = "", 1
         for block in self.text(line):
             *lines, rest = (rest + block.decode()).split("\n")
-            yield from enumerate(lines, number)
+            yield number, lines
             number += len(lines)
             if len(rest) > longest:
                 raise InputError(f"{self.name}, line {number} is over {longest:,} characters")
         if rest:
-            yield number, rest
+            yield number, [rest]
+
+    def lines(self, line: Line, longest: int = LONGEST_LINE) -> Iterator[tuple[int, str]]:
+        """Each with its number."""
+        return chain.from_iterable(
+            enumerate(lines, first) for first, lines in self.stretches(line, longest)
+        )
 
     def _decoded(self, blocks: Iterator[bytes]) -> Iterator[bytes]:
         decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(self._encoding)(), True)
@@ -125,7 +132,7 @@ class Source:
                 raise self._not_text(data, lines) from None
             if b"\0" in text:
                 raise self._not_text(data, lines + text.count(b"\n", 0, text.index(b"\0")))
-            lines += text.count(b"\n")
+            lines += int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("\n")))
             yield text
 
     def _read(self, file: IO[bytes], size: int) -> bytes:

@@ -30,7 +30,7 @@ def _entries(pieces: Iterable[Batch], level: int, is_dna: bool) -> Iterator[Batc
         leads = (fields[NUMBER] == fields[leader_field(level)]).tolist()
         columns = (
             piece.ids(),
-            bare_residues(piece.ragged["data"]),
+            bare_residues(piece.ragged["data"]).tolist(),
             fields[f"identity_{level}"].tolist(),
         )
         for name, residues, identity, is_leader in zip(*columns, leads, strict=True):

@@ -54,9 +54,9 @@ def clusters_table(rows: Iterable[Batch], levels: Sequence[int], measure: str) -
     yield tsv.header_row(["id", *(f"{kind}_{level}" for level in levels for kind in kinds)])
     for some in rows:
         for piece in some.pieces(tsv.ROWS_AT_ONCE):
-            columns = [piece.ragged["id"].tolist()]
+            columns: list[tsv.Column] = [piece.ragged["id"]]
             for level in levels:
-                columns.append(piece.fields[f"cluster_{level}"].tolist())
-                columns.append(piece.ragged[f"leader_id_{level}"].tolist())
-                columns.append(piece.fields[f"{measure}_{level}"].tolist())
+                columns.append(piece.fields[f"cluster_{level}"])
+                columns.append(piece.ragged[f"leader_id_{level}"])
+                columns.append(piece.fields[f"{measure}_{level}"])
             yield tsv.rows(columns)

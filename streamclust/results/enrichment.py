@@ -9,7 +9,8 @@ from itertools import chain
 
 import numpy as np
 
-from streamclust.batch import Array, Batch, group_bounds
+from streamclust.arrays import Array, distinct, group_bounds
+from streamclust.batch import Batch
 from streamclust.errors import InputError
 from streamclust.readers.annotations import Annotations
 from streamclust.readers.records import ONE_CELL
@@ -67,20 +68,13 @@ class Enricher:
         yield tsv.header_row(COLUMNS)
         for some in chain([first], rows):
             for piece in some.pieces(tsv.ROWS_AT_ONCE):
-                cluster, category, count, size, p, q = (
-                    piece.fields[n] for n in ("cluster", "category", "count", "size", "p", "q")
-                )
-                numbers = (
-                    count,
-                    size,
-                    count / size,
-                    self._sizes[category],
-                    p.view(float),
-                    q.view(float),
-                )
-                yield tsv.rows(
-                    [cluster.tolist(), [names[n] for n in category], *(n.tolist() for n in numbers)]
-                )
+                yield tsv.rows(self._columns(piece.fields, names))
+
+    def _columns(self, fields: dict[str, Array], names: list[bytes]) -> list[tsv.Column]:
+        category, count, size = fields["category"], fields["count"], fields["size"]
+        chances = fields["p"].view(float), fields["q"].view(float)
+        numbers = count, size, count / size, self._sizes[category], *chances
+        return [fields["cluster"], [names[n] for n in category.tolist()], *numbers]
 
     def _resorted(self, pieces: Iterator[Batch], key: list[str]) -> Iterator[Batch]:
         return self.sorter.sort(pieces, key, self.line)
@@ -89,7 +83,7 @@ class Enricher:
         example = b""
         for ids, clusters in genes:
             places, categories = self.annotations.of(ids).T
-            self.annotated, example = self.annotated + len(np.unique(places)), example or ids[0]
+            self.annotated, example = self.annotated + len(distinct(places)), example or ids[0]
             self._sizes += np.bincount(categories, minlength=len(self._sizes))
             fields = {
                 "cluster": np.append(clusters, clusters[places]),

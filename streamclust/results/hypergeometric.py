@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 
 
 def _log_choose(n: Array, k: Array) -> Array:

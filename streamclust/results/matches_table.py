@@ -1,18 +1,31 @@
 """The table that `classify` and `nnc` write: one row for each query, in their order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from streamclust.batch import Array, Batch, cut
+from streamclust.arrays import Array, cut
+from streamclust.batch import Batch, Ragged
 from streamclust.leaders.classifier import Matches
+from streamclust.leaders.levels import NUMBER
 from streamclust.measures.measure import NOBODY, Measure
 from streamclust.readers.labels import Labels
 from streamclust.results import tsv
 from streamclust.results.evaluation import Evaluation
 
-_ROW_AS_OBJECTS = 1024  # bytes, with its labels and what looking them up takes
+
+def matched(queries: Batch, matches: Matches, clusters: Sequence[Array]) -> Iterator[Batch]:
+    """Each query with its nearest record, a few at a time: many may share one long ID."""
+    found = matches.best.numbers != NOBODY
+    fields = {NUMBER: queries.fields[NUMBER], "closeness": matches.best.closeness}
+    fields |= {
+        f"cluster_{n}": np.where(found, ranks, NOBODY) for n, ranks in enumerate(clusters, 1)
+    }
+    sizes = queries.ragged["header"].lengths + np.fromiter(map(len, matches.ids), np.int64)
+    for some in cut(sizes + 128, tsv.ROWS_AT_ONCE):
+        ids = {"id": queries[some].id_column(), "nearest": Ragged.of(matches.ids[some].tolist())}
+        yield Batch(fields, {})[some].with_ragged(**ids)
 
 
 @dataclass
@@ -21,34 +34,37 @@ class MatchesTable:
     threshold: float | None
     labels: Labels | None
     truth: tuple[Labels, Evaluation] | None
-    room: int
     passing: int = 0
     without_label: int = 0
 
-    def header(self, depth: int) -> bytes:
+    def text(self, rows: Iterable[Batch], depth: int) -> Iterator[bytes]:
+        """Takes what `matched` gives."""
+        clusters = [f"cluster_{level}" for level in range(1, depth + 1)]
         names = ["id", "nearest", self.measure.name, *["passes"] * (self.threshold is not None)]
-        names += [f"cluster_{level}" for level in range(1, depth + 1)]
-        return tsv.header_row(names + ["label"] * (self.labels is not None))
+        yield tsv.header_row([*names, *clusters, *["label"] * (self.labels is not None)])
+        if self.labels:
+            rows = self.labels.joined(rows, "nearest", "label")
+        if self.truth:
+            rows = self.truth[0].joined(rows, "id", "truth")
+        for some in rows:
+            for piece in some.pieces(tsv.ROWS_AT_ONCE):
+                yield tsv.rows(self._columns(piece, clusters))
 
-    def rows(self, queries: Batch, matches: Matches, clusters: Sequence[Array]) -> Iterator[bytes]:
-        nearest_lengths = np.fromiter(map(len, matches.ids), np.int64, len(queries))
-        weights = 3 * (queries.ragged["header"].lengths + nearest_lengths) + _ROW_AS_OBJECTS
-        for some in cut(weights, self.room):
-            ids, nearest = queries[some].ids(), matches.ids[some].tolist()
-            closeness = matches.best.closeness[some]
-            columns = [ids, nearest, self.measure.reported(closeness).tolist()]
-            if self.threshold is not None:
-                passes = self.measure.passes(closeness, self.threshold)
-                self.passing += int(passes.sum())
-                columns.append(np.where(passes, b"true", b"false").tolist())
-            found = matches.best.numbers[some] != NOBODY
-            columns += [
-                np.where(found, ranks[some].astype(bytes), b"").tolist() for ranks in clusters
-            ]
-            if self.labels:
-                columns.append(self.labels.of(nearest))
-                self.without_label += columns[-1].count(b"")
+    def _columns(self, rows: Batch, clusters: list[str]) -> list[tsv.Column]:
+        ragged, closeness = rows.ragged, rows.fields["closeness"]
+        columns: list[tsv.Column] = [ragged["id"], ragged["nearest"]]
+        columns.append(self.measure.reported(closeness))
+        if self.threshold is not None:
+            passes = self.measure.passes(closeness, self.threshold)
+            self.passing += int(passes.sum())
+            columns.append(np.where(passes, b"true", b"false").tolist())
+        for name in clusters:
+            columns.append(
+                [cell if cell != b"-1" else b"" for cell in tsv.spelled(rows.fields[name])]
+            )
+        if self.labels:
+            columns.append(labels := ragged["label"].tolist())
+            self.without_label += labels.count(b"")
             if self.truth:
-                truth, evaluation = self.truth
-                evaluation.add(columns[-1], truth.of(ids))
-            yield tsv.rows(columns)
+                self.truth[1].add(labels, ragged["truth"].tolist())
+        return columns

@@ -15,8 +15,7 @@ def kmeans_table(records: Iterable[Batch]) -> Iterator[bytes]:
     yield tsv.header_row(["id", "cluster_1", "distance_1"])
     for some in records:
         for piece in some.pieces(tsv.ROWS_AT_ONCE):
-            fields = (piece.fields[name].tolist() for name in (leader_field(1), "distance_1"))
-            yield tsv.rows([piece.ids(), *fields])
+            yield tsv.rows([piece.ids(), piece.fields[leader_field(1)], piece.fields["distance_1"]])
 
 
 def matrix_header(first: str, columns: Sequence[str]) -> bytes:
@@ -27,6 +26,6 @@ def matrix_text(ids: Sequence[bytes], data: Ragged, width: int) -> Iterator[byte
     """The values read back exactly."""
     step = max(_VALUES_AT_ONCE // width, 1)
     for start in range(0, len(ids), step):
-        rows = unpack(data[start : start + step], width).tolist()
-        values = ["\t".join(map(repr, row)).encode() for row in rows]
+        cells = tsv.spelled(unpack(data[start : start + step], width).ravel())
+        values = [b"\t".join(cells[at : at + width]) for at in range(0, len(cells), width)]
         yield tsv.rows([ids[start : start + step], values])

@@ -5,6 +5,7 @@ from typing import Any
 
 from streamclust.runtime.accountant import IOReport
 from streamclust.runtime.sizes import format_size
+from streamclust.store.manifest import is_kmeans
 
 _SIGNS = {"score": ">", "identity": ">=", "distance": "<="}
 _TRANSFORMS = ("transpose", "normalize_total", "log2", "log1p", "standardize")
@@ -113,7 +114,9 @@ def clustering_summary(parameters: Mapping[str, Any], stats: Mapping[str, Any]) 
         )
         if parameters["order"] == "length":
             lines[-1] += "; new records follow the old ones, so one run over all could differ"
-    lines += input_lines(stats) + (_kmeans_lines(parameters, stats) if "k" in parameters else [])
+    lines += input_lines(stats) + (
+        _kmeans_lines(parameters, stats) if is_kmeans(parameters) else []
+    )
     levels = zip(parameters["thresholds"], stats["clusters"], stats.get("alone", ()), strict=False)
     for level, (threshold, clusters, alone) in enumerate(levels, 1):
         passing = rule(parameters["measure"], threshold)

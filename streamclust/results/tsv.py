@@ -1,21 +1,59 @@
-"""Rows of tab-separated text. IDs are single words, so no cell ever needs quoting."""
+"""Our tables as tab-separated text. No cell holds a tab or a line feed, so none is quoted."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+import orjson
+
+from streamclust.arrays import Array
+from streamclust.batch import Ragged
+
 ROWS_AT_ONCE = 1 << 19  # a footprint: rows take several times that as Python objects
+_CELL_TYPES = {"cluster": int, "score": int, "identity": float, "distance": float}
+Column = Array | Ragged | Sequence[bytes]
 
 
 def header_row(names: Iterable[str]) -> bytes:
     return "\t".join(names).encode() + b"\n"
 
 
-def _cells(column: Sequence[Any]) -> Sequence[bytes]:
-    if isinstance(column[0], bytes):
-        return column
-    return repr(list(column))[1:-1].encode().split(b", ")  # one call spells them all
+def spelled(numbers: Array) -> list[bytes]:
+    """As `repr` spells them, which reads back exactly, in a fifth of its time."""
+    numbers = np.ascontiguousarray(numbers, np.float64 if numbers.dtype.kind == "f" else np.int64)
+    cells = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].split(b",")
+    if numbers.dtype.kind == "f":  # the two differ where `repr` writes an exponent
+        usual = (numbers == 0) | (abs(numbers) >= 1e-4) & (abs(numbers) < 1e16)
+        for row in np.flatnonzero(~usual).tolist():
+            cells[row] = repr(numbers.item(row)).encode()
+    return cells[: len(numbers)]
 
 
-def rows(columns: Sequence[Sequence[Any]]) -> bytes:
-    """Columns of bytes, or of Python numbers, which are written so that they read back exactly."""
+def _cells(column: Column) -> Sequence[bytes]:
+    if isinstance(column, np.ndarray):
+        return spelled(column)
+    return column.tolist() if isinstance(column, Ragged) else column
+
+
+def rows(columns: Sequence[Column]) -> bytes:
     return b"\n".join([*map(b"\t".join, zip(*map(_cells, columns), strict=True)), b""])
+
+
+def cell_type(column: str) -> type:
+    return _CELL_TYPES.get(column.split("_")[0], str)
+
+
+def read_columns(text: Iterable[bytes]) -> Iterator[dict[str, list[Any]]]:
+    """Stretches of such a table, a list for each column, with numbers as numbers."""
+    rest, names = b"", list[str]()
+    for chunk in text:
+        lines, _, rest = (rest + chunk).rpartition(b"\n")
+        if lines and not names:
+            header, _, lines = lines.partition(b"\n")
+            names = header.decode().split("\t")
+        if lines:
+            cells = lines.decode().replace("\n", "\t").split("\t")
+            yield {
+                name: list(map(cell_type(name), cells[place :: len(names)]))
+                for place, name in enumerate(names)
+            }

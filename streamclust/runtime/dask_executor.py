@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 from streamclust.errors import StreamclustError, needing_extra
 from streamclust.runtime.accountant import Accountant, Line
 from streamclust.runtime.executor import Executor, Job, Result, unordered

@@ -12,7 +12,7 @@ from xopen import xopen
 
 from streamclust.errors import UsageError
 from streamclust.runtime.accountant import Line
-from streamclust.runtime.sizes import KIB, blocks_in
+from streamclust.runtime.sizes import KIB, blocks_entered, blocks_in
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -52,9 +52,7 @@ class CountedFile(io.RawIOBase):
 
     def _advance(self, size: int) -> int:
         before, self.moved = self.moved, self.moved + size
-        return blocks_in(self.moved, self._line.block_size) - blocks_in(
-            before, self._line.block_size
-        )
+        return blocks_entered(before, size, self._line.block_size)
 
     def charge_to(self, line: Line) -> None:
         """What has been read so far, too."""

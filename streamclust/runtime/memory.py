@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from streamclust.batch import RECORD_OVERHEAD, Array, Batch
+from streamclust.arrays import Array
+from streamclust.batch import RECORD_OVERHEAD, Batch
 from streamclust.errors import UsageError
 from streamclust.runtime import system
 from streamclust.runtime.sizes import KIB, MIB, blocks_in, format_size

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Generic, TypeVar
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 
 Value = TypeVar("Value")
 

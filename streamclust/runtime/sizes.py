@@ -28,3 +28,8 @@ def format_size(size: float) -> str:
 
 def blocks_in(size: int, block_size: int) -> int:
     return -(-size // block_size)
+
+
+def blocks_entered(before: int, size: int, block_size: int) -> int:
+    """By `size` more bytes of a stream that has moved `before`."""
+    return blocks_in(before + size, block_size) - blocks_in(before, block_size)

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol, cast
 import google_crc32c
 import numpy as np
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 
 FORMATS = ("hdf5", "zarr")
 

@@ -9,15 +9,16 @@ from itertools import count
 from pathlib import Path
 from typing import IO
 
-import numpy as np
-
-from streamclust.batch import Array, Batch
+from streamclust.arrays import Array, distinct
+from streamclust.batch import Batch
 from streamclust.runtime.accountant import Line
 from streamclust.runtime.files import PathLike, is_stream
 from streamclust.store.containers import Container, ContainerReader, load_container
-from streamclust.store.part import Part, predict_scanning
+from streamclust.store.part import Part, predict_scanning, predict_writing
 from streamclust.store.part_reader import PartReader, sortable
 from streamclust.store.part_writer import PartWriter
+
+SCRATCH = "scratch"
 
 
 def remove_path(path: Path) -> None:
@@ -50,19 +51,22 @@ class PartFolder:
         """For a worker, which has another working folder, to read from."""
         return PartFolder, (self.path.resolve(), self._format)
 
-    def unused_name(self, folder: str) -> str:
-        """For parts that are gone by the end of the command."""
-        return f"{folder}/run-{next(self._serial):05d}"
+    def scratch_name(self) -> str:
+        return f"{SCRATCH}/run-{next(self._serial):05d}"
 
-    def write(self, name: str, pieces: Iterable[Batch], key: Sequence[str], line: Line) -> Part:
-        """Write at least one record, in the order of `key`, and publish the part by renaming."""
+    def spool(self, pieces: Iterable[Batch], leading: str, line: Line) -> Part:
+        """Write a part that is gone by the end of the command."""
+        return self.write(self.scratch_name(), pieces, leading, line)
+
+    def write(self, name: str, pieces: Iterable[Batch], leading: str, line: Line) -> Part:
+        """Write at least one record, sorted by the field `leading` first, and publish the part."""
         name += self._container.SUFFIX
         draft = self.path / f"{name}.tmp"
         draft.parent.mkdir(parents=True, exist_ok=True)
         pieces = filter(len, pieces)
         try:
             with closing(self._container.create(draft)) as container:
-                writer = PartWriter(container, line, next(pieces), key[0])
+                writer = PartWriter(container, line, next(pieces), leading)
                 for piece in pieces:
                     writer.append(piece)
                 part = writer.finish(name)
@@ -71,6 +75,7 @@ class PartFolder:
             raise
         draft.rename(self.path / name)
         self._stamped[name] = _identity(self.path / name)
+        predict_writing(part, line)
         return part
 
     def _open(self, part: Part) -> ContainerReader:
@@ -93,6 +98,7 @@ class PartFolder:
         self, part: Part, line: Line, footprint: int, ragged: Sequence[str] | None = None
     ) -> Iterator[Batch]:
         """The file is closed between pieces, so that the runs of a merge cost no descriptors."""
+        predict_scanning(part, line, ragged)
         with self._reader(part, line, ragged) as reader:
             for piece in reader.scan(footprint):
                 reader.close()
@@ -101,9 +107,9 @@ class PartFolder:
     def scan_all(
         self, parts: Sequence[Part], line: Line, footprint: int, ragged: Sequence[str] | None = None
     ) -> Iterator[Batch]:
-        """One part after another, as the cost model predicts it."""
+        """One part after another."""
         for part in parts:
-            predict_scanning([part], line, ragged)
+            predict_scanning(part, line, ragged)
             with self._reader(part, line, ragged) as reader:
                 yield from reader.scan(footprint)
 
@@ -116,8 +122,8 @@ class PartFolder:
         ragged: Sequence[str] | None = None,
     ) -> Iterator[Batch]:
         """The records that match a row of `wanted`, whose fields begin the parts' order."""
-        keys = np.unique(sortable(list(wanted.values())))
-        leading = np.unique(next(iter(wanted.values())))
+        keys = distinct(sortable(list(wanted.values())))
+        leading = distinct(next(iter(wanted.values())))
         for part in parts:
             if leading.searchsorted(part.span[0]) < leading.searchsorted(part.span[1], "right"):
                 with self._reader(part, line, ragged) as reader:

@@ -15,7 +15,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 from streamclust.store.containers import Shape, checksum
 
 SUFFIX = ".h5"

@@ -15,7 +15,7 @@ from streamclust.runtime.accountant import Line
 from streamclust.runtime.sizes import MIB, blocks_in
 from streamclust.store.folder import PartFolder
 from streamclust.store.manifest import Manifest
-from streamclust.store.part import Part, predict_writing
+from streamclust.store.part import Part
 from streamclust.store.writer import StoreWriter
 
 
@@ -47,19 +47,13 @@ def inherit(store: StoreWriter, parts: PartFolder, old: Manifest, widen: bool, l
     def carried(part: Part) -> Part:
         if widen and part.ragged.get("data") == "float32":
             pieces = map(_widened, parts.scan_all([part], line, MIB))
-            new = store.parts.write(
-                str(Path(part.name).with_suffix("")), pieces, ["leader_1"], line
-            )
-            predict_writing([new], line)
-            return new
+            return store.parts.write(str(Path(part.name).with_suffix("")), pieces, "leader_1", line)
         _link(parts.path / part.name, store.path / part.name, line)
         return part
 
     for level, theirs in zip(store.manifest.levels, old.levels, strict=True):
-        level.runs, level.prototypes = (
-            list(map(carried, theirs.runs)),
-            list(map(carried, theirs.prototypes)),
-        )
+        level.runs = list(map(carried, theirs.runs))
+        level.prototypes = list(map(carried, theirs.prototypes))
 
 
 def _widened(piece: Batch) -> Batch:

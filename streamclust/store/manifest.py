@@ -1,7 +1,7 @@
 """manifest.json: the only truth about what a store holds, and how far its command got."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -60,6 +60,11 @@ class Manifest:
     def to_json(self) -> bytes:
         head = {"format": _MAKER, "format_version": FORMAT_VERSION}
         return json.dumps(head | asdict(self)).encode() + b"\n"
+
+
+def is_kmeans(parameters: Mapping[str, Any]) -> bool:
+    """Such a store has one level, with centres in place of leaders."""
+    return "k" in parameters
 
 
 def read_manifest(store: Path) -> Manifest:

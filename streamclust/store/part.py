@@ -70,23 +70,13 @@ class Part:
         """What a copy with fewer ragged columns would be."""
         return replace(self, ragged={name: self.ragged[name] for name in ragged})
 
-    def joined(self, others: Sequence["Part"]) -> "Part":
-        """What a merge with the others would be."""
-        parts = [self, *others]
-        values = {name: sum(part.values[name] for part in parts) for name in self.ragged}
-        return replace(self, rows=sum(part.rows for part in parts), values=values)
+
+def predict_writing(part: Part, line: Line) -> None:
+    for array, shape in part.shapes(line.block_size).items():
+        line_for(array, line).predict(blocks_in(shape.rows, shape.chunk))
 
 
-def predict_writing(parts: Iterable[Part], line: Line) -> None:
-    for part in parts:
-        for array, shape in part.shapes(line.block_size).items():
-            line_for(array, line).predict(blocks_in(shape.rows, shape.chunk))
-
-
-def predict_scanning(
-    parts: Iterable[Part], line: Line, ragged: Sequence[str] | None = None
-) -> None:
-    for part in parts:
-        shapes = part.shapes(line.block_size)
-        for array in (INDEX, *(part.ragged if ragged is None else ragged)):
-            line_for(array, line).predict(blocks_in(shapes[array].rows, shapes[array].chunk))
+def predict_scanning(part: Part, line: Line, ragged: Sequence[str] | None) -> None:
+    shapes = part.shapes(line.block_size)
+    for array in (INDEX, *(part.ragged if ragged is None else ragged)):
+        line_for(array, line).predict(blocks_in(shapes[array].rows, shapes[array].chunk))

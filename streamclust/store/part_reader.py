@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from streamclust.batch import RECORD_OVERHEAD, Array, Batch, Ragged, cut, group_bounds, offsets_of
+from streamclust.arrays import Array, among, cut, group_bounds, offsets_of
+from streamclust.batch import RECORD_OVERHEAD, Batch, Ragged
 from streamclust.errors import StoreError
 from streamclust.runtime.accountant import Line
 from streamclust.runtime.sizes import blocks_in
@@ -19,11 +20,6 @@ def sortable(columns: Sequence[Array]) -> Array:
         return columns[0].astype(np.int64)
     table = np.column_stack(columns).astype(">u8")
     return table.view(f"S{8 * len(columns)}").ravel()
-
-
-def _among(keys: Array, wanted: Array) -> Array:
-    found: Array = wanted[np.minimum(wanted.searchsorted(keys), len(wanted) - 1)] == keys
-    return found
 
 
 class PartReader:
@@ -67,7 +63,7 @@ class PartReader:
         for block, starts in self._blocks_holding(places, wanted):
             line_for(INDEX, self._line).predict(1)
             index = self._read(INDEX, block * chunk, min((block + 1) * chunk, rows))
-            chosen = _among(sortable([index[:, place] for place in places]), wanted)
+            chosen = among(sortable([index[:, place] for place in places]), wanted)
             found.append(np.hstack([index[chosen], self._offsets(index, starts)[:-1][chosen]]))
             if sum(map(len, found)) * RECORD_OVERHEAD >= footprint or len(found) > 256:
                 yield from self._selected(found, footprint)

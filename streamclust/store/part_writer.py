@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from streamclust.batch import Array, Batch
+from streamclust.arrays import Array
+from streamclust.batch import Batch
 from streamclust.runtime.accountant import Line
 from streamclust.runtime.sizes import blocks_in
 from streamclust.store.containers import ContainerWriter, checksum

@@ -11,11 +11,9 @@ from streamclust.batch import Batch
 from streamclust.runtime.accountant import Line
 from streamclust.runtime.memory import Batches, MemoryPlan
 from streamclust.runtime.sizes import KIB
-from streamclust.store.folder import PartFolder
+from streamclust.store.folder import SCRATCH, PartFolder
 from streamclust.store.ordering import Order, order_of
-from streamclust.store.part import Part, predict_scanning, predict_writing
-
-SCRATCH = "scratch"
+from streamclust.store.part import Part
 
 _MOST_RUNS = 256  # more at once would cost more time in Python than another round does
 _LEAST_WINDOW = 32 * KIB
@@ -95,26 +93,20 @@ class Sorter:
         ragged: Sequence[str] | None = None,
     ) -> Iterator[Batch]:
         """The runs' records in the order of `key`. `line` pays for reading each run once."""
-        names = list(runs[0].ragged if ragged is None else ragged)
-        schedule = merge_schedule(len(runs), self.fan_in(runs, line.block_size))
-        predict_scanning(runs, line, names)
-        planned = deque(run.only(names) for run in runs)
-        for size in schedule:
-            planned.append(planned.popleft().joined([planned.popleft() for _ in range(size - 1)]))
-            predict_writing([planned[-1]], rounds_line)
-            predict_scanning([planned[-1]], rounds_line)
+        order = order_of(key)
 
         def merged(sources: list[tuple[PartFolder, Part, Line]]) -> Iterator[Batch]:
             room = self.plan.share // len(sources) - self._reader_cost(runs, line.block_size)
             window = min(max(room // _WINDOW_COPIES, _LEAST_WINDOW), self.plan.piece)
-            streams = [home.scan(run, payer, window, names) for home, run, payer in sources]
-            yield from _merge_streams(streams, order_of(key), self.plan.piece)
+            streams = [home.scan(run, payer, window, ragged) for home, run, payer in sources]
+            yield from _merge_streams(streams, order, self.plan.piece)
             self.scratch.remove(run for _, run, _ in sources if run.name.startswith(SCRATCH))
 
         waiting = deque((folder, run, line) for run in runs)
-        for size in schedule:
+        for size in merge_schedule(len(runs), self.fan_in(runs, line.block_size)):
             pieces = merged([waiting.popleft() for _ in range(size)])
-            waiting.append((self.scratch, self._write(pieces, key, rounds_line), rounds_line))
+            run = self.scratch.spool(pieces, order.leading, rounds_line)
+            waiting.append((self.scratch, run, rounds_line))
         yield from merged(list(waiting))
 
     def sort(
@@ -128,14 +120,8 @@ class Sorter:
             if batches.exhausted and not runs:
                 yield from ordered
                 return
-            runs.append(self._write(ordered, key, line))
+            runs.append(self.scratch.spool(ordered, order_of(key).leading, line))
             # Nothing downstream starts before the last run is written, so its room is free.
             batches.share = self.plan.share * 8 // 5
         if runs:
-            predict_writing(runs, line)
             yield from self.merge(self.scratch, runs, key, line, line)
-
-    def _write(self, pieces: Iterable[Batch], key: Order | Sequence[str], line: Line) -> Part:
-        return self.scratch.write(
-            self.scratch.unused_name(SCRATCH), pieces, [order_of(key).leading], line
-        )

@@ -7,9 +7,9 @@ from typing import IO
 
 import numpy as np
 
-from streamclust.batch import Array, aligned_zeros
+from streamclust.arrays import Array, aligned_zeros
 from streamclust.runtime.accountant import Line
-from streamclust.runtime.sizes import MIB, blocks_in
+from streamclust.runtime.sizes import MIB, blocks_entered
 
 
 class HeldTable:
@@ -47,9 +47,8 @@ class SpilledTable:
         os.ftruncate(self._file, shape[0] * self._row_bytes)
 
     def _blocks(self, kind: str, size: int) -> int:
-        before, block = self._moved[kind], self._line.block_size
-        self._moved[kind] += size
-        return blocks_in(before + size, block) - blocks_in(before, block)
+        before, self._moved[kind] = self._moved[kind], self._moved[kind] + size
+        return blocks_entered(before, size, self._line.block_size)
 
     def _read(self, buffer: Array, offset: int) -> None:
         size = os.preadv(self._file, [buffer.data], offset)

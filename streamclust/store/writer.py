@@ -12,10 +12,9 @@ import filelock
 from streamclust.errors import StoreError, UsageError
 from streamclust.runtime.accountant import Line
 from streamclust.runtime.files import PathLike, is_stream, sync, write_output
-from streamclust.store.folder import PartFolder, remove_path
+from streamclust.store.folder import SCRATCH, PartFolder, remove_path
 from streamclust.store.manifest import MANIFEST, Manifest, read_manifest
 from streamclust.store.part import Part
-from streamclust.store.runs import SCRATCH
 
 TABLES = CLUSTERS, REJECTED = "clusters.tsv", "rejected.tsv"
 

@@ -14,7 +14,7 @@ import zarr
 from zarr.codecs import Crc32cCodec
 from zarr.storage import MemoryStore
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 from streamclust.store.containers import Shape
 
 SUFFIX = ".zarr"

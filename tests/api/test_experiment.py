@@ -41,10 +41,8 @@ def test_one_command_gives_the_tables_in_both_cases(tmp_path):
 
 
 def test_every_combination_is_swept(families, tmp_path):
-    score, sizes = (
-        [[90, 200], [90, 230], [120]],
-        {"buffer": ["20K", "1M"], "block_size": [512, 1024]},
-    )
+    score = [[90, 200], [90, 230], [120]]
+    sizes = {"buffer": ["20K", "1M"], "block_size": [512, 1024]}
     result = streamclust.experiment(families, tmp_path, score=score, test=families, **sizes)
     trials = [(row["method"], row["thresholds"]) for row in result.rows]
     assert trials == 4 * [

@@ -66,10 +66,8 @@ def test_seeded_clusters_do_not_depend_on_resources_or_input_order(seed, tmp_pat
     )
     if options["order"] == "length":
         generator.shuffle(records)
-    fasta, store = (
-        write_fasta(tmp_path / "b.fa", records),
-        tmp_path / generator.choice(["b", "b.zarr"]),
-    )
+    fasta = write_fasta(tmp_path / "b.fa", records)
+    store = tmp_path / generator.choice(["b", "b.zarr"])
     pieces = streamclust.cluster(
         fasta, store, threads=3, buffer=fasta.stat().st_size // 9, block_size=512, **options
     )

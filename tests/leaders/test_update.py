@@ -87,10 +87,8 @@ def test_in_length_order_the_old_rows_stay(tmp_path):
 
 def test_next_month_s_release(halves, tmp_path):
     store, first, _ = halves
-    release, before = (
-        write_fasta(tmp_path / "all.fa", [*PROTEINS[::-1], ("bad", "")]),
-        contents(store),
-    )
+    release = write_fasta(tmp_path / "all.fa", [*PROTEINS[::-1], ("bad", "")])
+    before = contents(store)
     message = refusal("update", store, release)
     assert (
         f"250 of the new records have IDs that {store} has, such as {PROTEINS[249][0]}" in message

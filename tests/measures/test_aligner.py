@@ -12,7 +12,7 @@ from streamclust.batch import Ragged
 from streamclust.measures.aligner import Aligner
 from streamclust.measures.alphabet import ScoringScheme
 from streamclust.measures.identity import IdentityMeasure
-from streamclust.measures.shortlists import Seeder
+from streamclust.measures.seeder import Seeder
 from tests import plain_identity
 from tests.plain_loops import Scorer
 from tests.samples import random_protein, related_proteins

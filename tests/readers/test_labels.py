@@ -5,17 +5,16 @@ from streamclust import InputError, UsageError
 from streamclust.readers.labels import Labels
 from streamclust.readers.source import Source
 from streamclust.runtime.accountant import Line
-from streamclust.store.folder import PartFolder
-from streamclust.store.id_table import IdTable, hashes_of
-from tests.samples import rows_of, write_fasta
+from streamclust.store.id_table import hashes_of
+from tests.samples import rows_of, sorter_in, write_fasta
 
 
 @pytest.fixture
 def labels_in(tmp_path):
     def load(text, column=None, room=1 << 20):
         (tmp_path / "labels").write_text(text, newline="")
-        table = IdTable(PartFolder(tmp_path, "hdf5"), room, Line(512))
-        return Labels(Source(tmp_path / "labels", None), column, table, Line(512))
+        labels = Labels(sorter_in(tmp_path), room, Line(512))
+        return labels.read(Source(tmp_path / "labels", None), column, Line(512), of_rows=False)
 
     return load
 
@@ -69,7 +68,8 @@ def test_a_table_on_disk_with_colliding_hashes(labels_in, tmp_path):
     assert len(set(hashes_of([b"plumless", b"buckeroo"]))) == 1
     text = "plumless\tp\n" + "".join(f"r{n}\t{n}\n" for n in range(20_000))
     labels = labels_in(text, room=100_000)
-    assert len(list(tmp_path.rglob("*.h5"))) > 3
+    [merged] = tmp_path.rglob("*.h5")
+    assert int(merged.stem.removeprefix("run-")) > 3
     assert labels.of([b"r19999", b"buckeroo", b"r7", b"plumless"]) == [b"19999", b"", b"7", b"p"]
 
 

@@ -37,10 +37,8 @@ def test_tables_in_any_dialect(seed, tmp_path):
     values = np.random.default_rng(seed).normal(size=shape) * 10.0 ** generator.randint(-8, 8)
     ids = [random_name(generator, NAME_LETTERS + ' ,;"') for _ in values]
     columns = [f"{random_name(generator)}{n}" for n in range(shape[1])]
-    separator, quoting = (
-        generator.choice("\t,;"),
-        generator.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
-    )
+    separator = generator.choice("\t,;")
+    quoting = generator.choice([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
     mark = "." if separator == "," else generator.choice(".,")
     with (tmp_path / "in").open(
         "w", encoding=generator.choice(["utf-8", "utf-8-sig"]), newline=""

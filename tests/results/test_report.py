@@ -22,11 +22,9 @@ def browse(tmp_path):
     if not (chromium := shutil.which("chromium")):
         pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
-        page, requests, complaints = (
-            playwright.chromium.launch(executable_path=chromium).new_page(),
-            [],
-            [],
-        )
+        page = playwright.chromium.launch(executable_path=chromium).new_page()
+        requests = []
+        complaints = []
         page.on("request", lambda request: requests.append(request.url))
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda complaint: complaints.append(complaint))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.batch import Array
+from streamclust.arrays import Array, aligned_zeros
 from streamclust.measures.kernels import vectors as v
 from streamclust.measures.kernels.jit import inlined, kernel, subroutine
 from streamclust.measures.kernels.smith_waterman import CODES, PAD, Scoring, Sequences
@@ -57,7 +57,7 @@ def pair_space_size(longest: int) -> int:
 
 
 def new_pair_space(longest: int) -> PairSpace:
-    cells = v.aligned_bytes(32 * (longest + 64))
+    cells = aligned_zeros(32 * (longest + 64))
     return PairSpace(
         cells.view(np.int32),
         cells.view(np.int64),
@@ -150,12 +150,10 @@ def _align(
     cells: Array,
 ) -> int:
     """The best packed value. Lanes are diagonals; gaps along a row come from a prefix scan."""
-    scoring, width, (low, high), (score_bit, identity_bit) = (
-        comparison.scoring,
-        v.lane_count(cells),
-        band,
-        bits,
-    )
+    scoring = comparison.scoring
+    width = v.lane_count(cells)
+    low, high = band
+    score_bit, identity_bit = bits
     vectors = (high - low) // width + 1
     first_row, last_row = max(0, -high), min(len(record), len(other) - low)
     left, zero = first_row + low, v.splat(cells, 0)
@@ -169,15 +167,11 @@ def _align(
     open_down = v.splat(cells, opening - down)
     extend_down = v.splat(cells, (scoring.gap_extend << score_bit) - down)
     ramp = v.multiply(v.lane_numbers(cells), v.splat(cells, step))
-    open_along, next_vector = (
-        v.add(ramp, v.splat(cells, opening - along - step)),
-        v.splat(cells, width * step),
-    )
-    score_shift, identity_shift, best = (
-        v.splat(cells, score_bit),
-        v.splat(cells, identity_bit),
-        zero,
-    )
+    open_along = v.add(ramp, v.splat(cells, opening - along - step))
+    next_vector = v.splat(cells, width * step)
+    score_shift = v.splat(cells, score_bit)
+    identity_shift = v.splat(cells, identity_bit)
+    best = zero
     for row in range(first_row, last_row):
         letter, carry = np.intp(record[np.uintp(row)]) * CODES, zero
         for vector in range(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.batch import Array
+from streamclust.arrays import Array, aligned_zeros
 from streamclust.measures.kernels import vectors as v
 from streamclust.measures.kernels.jit import kernel, subroutine
 from streamclust.measures.kernels.smith_waterman import (
@@ -53,13 +53,11 @@ def workspace_size(longest: int) -> int:
 
 def new_workspace(longest: int) -> Workspace:
     """For sequences of up to `longest` residues. The kernels take turns, so they share the edge."""
-    edge, striped = (
-        v.aligned_bytes(_edge_size(longest)),
-        v.aligned_bytes(longest + 2 * VECTOR_BYTES),
-    )
+    edge = aligned_zeros(_edge_size(longest))
+    striped = aligned_zeros(longest + 2 * VECTOR_BYTES)
     sizes = (TILE_SEQUENCES, CODES * COLUMNS, 1)
-    vectors = [edge, *(v.aligned_bytes(size * VECTOR_BYTES) for size in sizes)]
-    codes = v.aligned_bytes((COLUMNS + 1) * VECTOR_BYTES)
+    vectors = [edge, *(aligned_zeros(size * VECTOR_BYTES) for size in sizes)]
+    codes = aligned_zeros((COLUMNS + 1) * VECTOR_BYTES)
     holders = np.empty((3, VECTOR_BYTES), np.int64)
     narrow, wide = (
         Lanes._make([*(array.view(dtype) for array in vectors), codes, *holders])

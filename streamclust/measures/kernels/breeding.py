@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 from streamclust.measures.kernels import floats, screening
 from streamclust.measures.kernels.centroids import (
     SIZE,
@@ -121,11 +121,9 @@ def _find_partner(sums: Array, centres: Array, cluster: int, partners: Array, co
 def _merge_down(frame: Frame, nursery: Nursery, count: int) -> None:
     """Merge the cheapest pair until `count` clusters are left, and number those from 0."""
     never_inline()
-    sums, centres, notes = (
-        nursery.clusters.sums[0],
-        nursery.clusters.centres[0],
-        nursery.clusters.notes[0],
-    )
+    sums = nursery.clusters.sums[0]
+    centres = nursery.clusters.centres[0]
+    notes = nursery.clusters.notes[0]
     partners, costs, left = nursery.partners, nursery.scratch.per_cluster, 0
     for cluster in range(len(sums)):
         costs[cluster], partners[cluster] = np.inf, cluster

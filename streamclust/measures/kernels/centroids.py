@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 from streamclust.measures.kernels import screening, vectors
 from streamclust.measures.kernels.distances import (
     cell_count,

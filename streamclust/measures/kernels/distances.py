@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 from streamclust.measures.kernels.jit import inlined, spliced, subroutine
 from streamclust.measures.kernels.vectors import never_inline
 from streamclust.packing import PackedRows

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.core.registry import cpu_target
 
 from streamclust.measures.kernel_cache import cache_folder
@@ -37,12 +38,19 @@ class _Tidier(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _Tidier())
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        """Numba would first load all that it can compile, which takes longer than a small job."""
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the result on disk."""
     compiled = numba.njit(**_OPTIONS)(function)
     hosts_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, cache_folder()
     with suppress(RuntimeError):  # no folder is writable: compile on every run
-        compiled.enable_caching()
+        compiled._cache = _Cache(function)
     numba.config.CACHE_DIR = hosts_folder
     return cast(Function, compiled)
 

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 from streamclust.measures.kernels import screening
 from streamclust.measures.kernels.distances import dense_row, squared_distance
 from streamclust.measures.kernels.jit import inlined, kernel

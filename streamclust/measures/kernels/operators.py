@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 from streamclust.measures.kernels import screening
 from streamclust.measures.kernels.centroids import (
     DRIFT,
@@ -76,11 +76,9 @@ def mutate(
     seed: np.uint64,
 ) -> None:
     """Skips from one mutating allele to the next by the geometric distribution."""
-    first, stop, spare = (
-        alleles.first_row,
-        alleles.first_row + len(rows.starts),
-        scratch.stage.spare[0],
-    )
+    first = alleles.first_row
+    stop = alleles.first_row + len(rows.starts)
+    spare = scratch.stage.spare[0]
     log_staying = math.log1p(-rate) if rate < 1 else -np.inf
     for string in range(len(alleles.labels)):
         sums, notes = clusters.sums[string], clusters.notes[string]
@@ -164,11 +162,9 @@ def reassign(
         stop = start + min(slots, len(rows.starts) - first)
         for string in range(len(alleles.labels)):
             labels, gaps = alleles.labels[string, start:stop], alleles.gaps[string, start:stop]
-            sums, notes, panels = (
-                clusters.sums[string],
-                clusters.notes[string],
-                clusters.panels[string],
-            )
+            sums = clusters.sums[string]
+            notes = clusters.notes[string]
+            panels = clusters.panels[string]
             doubtful = len(labels)
             if incremental and bounded:
                 doubtful = _pick_doubtful(labels, gaps, notes, scratch.per_cluster, stage.picked)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.batch import Array, aligned_zeros
+from streamclust.arrays import Array, aligned_zeros
 from streamclust.measures.kernels import floats
 from streamclust.measures.kernels.distances import cell_count, dense_row, is_lean, listed_cell
 from streamclust.measures.kernels.floats import LANES

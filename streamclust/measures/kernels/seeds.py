@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 from streamclust.measures.kernels import vectors as v
 from streamclust.measures.kernels.banded import are_equal
 from streamclust.measures.kernels.jit import inlined, kernel, subroutine
@@ -259,7 +259,10 @@ def find_hits(
             bucket, key = _bucket(index, sifted[at]), np.uint64(sifted[at]) << _HALF
             low, high = np.intp(index.buckets[bucket]), np.intp(index.buckets[bucket + 1])
             hits[count, 0] = _first_at_least(entries, low, high, key | np.uint64(ranges[row, 0]))
-            hits[count, 1] = _first_at_least(entries, low, high, key | np.uint64(ranges[row, 1]))
+            hits[count, 1] = hits[count, 0]
+            if ranges[row, 1] > ranges[row, 0]:
+                after = key | np.uint64(ranges[row, 1])
+                hits[count, 1] = _first_at_least(entries, low, high, after)
             hits[count, 2] = _first_at_least(entries, low, high, key | np.uint64(ranges[row, 2]))
             count += hits[count, 2] > hits[count, 1]
         start, ends[row + 1] = ends[row + 1], count
@@ -270,8 +273,6 @@ def mark_repeats(sequences: Sequences, groups: Array, repeats: Array) -> None:
     """Which sequences equal the one before them, in the same group."""
     codes, starts, lengths, _ = sequences
     for row in range(1, len(starts)):
-        before, this = (
-            codes[starts[row - 1] :][: lengths[row - 1]],
-            codes[starts[row] :][: lengths[row]],
-        )
+        before = codes[starts[row - 1] :][: lengths[row - 1]]
+        this = codes[starts[row] :][: lengths[row]]
         repeats[row] = groups[row] == groups[row - 1] and are_equal(before, this)

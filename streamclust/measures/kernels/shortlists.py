@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 from streamclust.measures.kernels import vectors as v
 from streamclust.measures.kernels.banded import Banding, Comparison, PairSpace, compare
 from streamclust.measures.kernels.jit import inlined, kernel, subroutine

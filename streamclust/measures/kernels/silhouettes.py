@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 from streamclust.measures.kernels.distances import dense_row, quick_distance, squared_length
 from streamclust.measures.kernels.jit import kernel
 from streamclust.packing import PackedRows

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 from streamclust.measures.kernels import vectors as v
 from streamclust.measures.kernels.jit import subroutine
 from streamclust.measures.measure import Side

@@ -7,24 +7,17 @@ make a vector from nothing take `like`, an array whose element type they copy.
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from streamclust.batch import Array
 from streamclust.measures.kernels.jit import CPU_FEATURES
 
 VECTOR_BYTES = 64 if "+avx512bw" in CPU_FEATURES else 32 if "+avx2" in CPU_FEATURES else 16
 
 _BYTE, _INDEX = ir.IntType(8), ir.IntType(32)
 _X86_SHUFFLES = {16: "ssse3.pshuf.b.128", 32: "avx2.pshuf.b", 64: "avx512.pshuf.b.512"}
-
-
-def aligned_bytes(size: int) -> Array:
-    raw = np.empty(size + VECTOR_BYTES, np.uint8)
-    return raw[-raw.ctypes.data % VECTOR_BYTES :][:size]
 
 
 class Vector(types.Type):

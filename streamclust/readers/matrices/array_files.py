@@ -10,14 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 from streamclust.errors import InputError, StreamclustError
 from streamclust.readers.matrices.matrix import Reading
 from streamclust.readers.source import Source
 from streamclust.runtime.accountant import Line
 from streamclust.runtime.files import CountedFile
-from streamclust.runtime.sizes import blocks_in
-from streamclust.store.runs import SCRATCH
+from streamclust.runtime.sizes import blocks_entered, blocks_in
 
 NPY_MAGIC, HDF5_MAGIC = b"\x93NUMPY", b"\x89HDF\r\n\x1a\n"
 
@@ -46,7 +45,7 @@ def seekable(source: Source, magic: bytes, reading: Reading) -> tuple[CountedFil
         with path.open("rb", buffering=0) as file:
             if file.read(len(magic)) == magic:
                 return reading.files.enter_context(CountedFile(path, "r", line)), line
-    path = reading.scratch.path / reading.scratch.unused_name(SCRATCH)
+    path = reading.scratch.path / reading.scratch.scratch_name()
     path.parent.mkdir(parents=True, exist_ok=True)
     reading.files.callback(path.unlink, missing_ok=True)
     line = reading.accountant.line("input", "spool", "a copy to seek in")
@@ -100,9 +99,9 @@ def open_zarr(folder: Path, line: Line) -> Any:
 
         async def get(self, key: str, prototype: Any = None, byte_range: Any = None) -> Any:
             found = await super().get(key, prototype, byte_range)
-            before, self.moved = self.moved, self.moved + (0 if found is None else len(found))
-            blocks = blocks_in(self.moved, line.block_size) - blocks_in(before, line.block_size)
-            line.count_read(blocks, self.moved - before)
+            size = 0 if found is None else len(found)
+            line.count_read(blocks_entered(self.moved, size, line.block_size), size)
+            self.moved += size
             return found
 
     return zarr.open(CountedStore(folder, read_only=True), mode="r")

@@ -41,6 +41,7 @@ class Spelling:
 
     def __init__(self, na_values: Iterable[str], decimal: str | None) -> None:
         self.decimal, self._missing = decimal, _MISSING | {text.casefold() for text in na_values}
+        self.missing_seen: set[str] = set()  # as this file spells them
         self.missing_numbers = [float(text) for text in na_values if _PATTERNS["."].fullmatch(text)]
 
     def kind(self, cell: str) -> Kind:
@@ -74,6 +75,7 @@ class Spelling:
     def number(self, cell: str) -> float:
         """NaN if it is missing. Raises ValueError for text."""
         if cell.casefold() in self._missing:
+            self.missing_seen.add(cell)
             return math.nan
         mark, cell = self.decimal or ".", cell.replace("\u2212", "-")
         if not _PATTERNS[mark].fullmatch(cell):

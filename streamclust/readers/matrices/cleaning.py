@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.batch import Array, Ragged
+from streamclust.arrays import Array
+from streamclust.batch import Ragged
 from streamclust.packing import Cells
 
 MISSING = ("mean", "drop", "error")

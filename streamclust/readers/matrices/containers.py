@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from streamclust.errors import InputError, UsageError
-from streamclust.readers.matrices.arrays import Stored, dense, texts
+from streamclust.readers.matrices.slabs import Stored, dense, texts
 
 _SPARSE = ("data", "indices", "indptr")
 _LOOM_NAMES = (("Gene", "var_names", "Accession", "rownames"), ("CellID", "obs_names", "colnames"))
@@ -71,11 +71,9 @@ class _Coded:
 
     def __init__(self, group: Any) -> None:
         self._codes, self._categories = group["codes"], _values(group["categories"])
-        self.shape, self.dtype, self.nbytes = (
-            self._codes.shape,
-            np.dtype(object),
-            self._codes.nbytes,
-        )
+        self.shape = self._codes.shape
+        self.dtype = np.dtype(object)
+        self.nbytes = self._codes.nbytes
 
     def __getitem__(self, rows: slice) -> Any:
         used, places = np.unique(self._codes[rows], return_inverse=True)

@@ -7,10 +7,10 @@ from typing import Any
 
 from streamclust.errors import InputError
 from streamclust.readers.matrices import array_files, market
-from streamclust.readers.matrices.arrays import read_stored
 from streamclust.readers.matrices.containers import find_matrix
 from streamclust.readers.matrices.matrix import Matrix, Reading, find_columns
 from streamclust.readers.matrices.objects import in_memory
+from streamclust.readers.matrices.slabs import read_stored
 from streamclust.readers.matrices.tables import read_table
 from streamclust.readers.matrices.transposing import transposed
 from streamclust.readers.source import Source

@@ -1,17 +1,17 @@
 """Matrix Market files, alone or as the folder that 10x Genomics writes."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
-from streamclust.batch import Array, offsets_of
+from streamclust.arrays import Array, offsets_of
 from streamclust.errors import InputError
 from streamclust.packing import Entries
-from streamclust.readers.matrices.matrix import PIECE_ROWS, Matrix, Reading
-from streamclust.readers.matrices.table_formats import Lines
+from streamclust.readers.matrices.matrix import Matrix, Reading
 from streamclust.readers.matrices.transposing import gathered_rows, gathering_memory, sort_entries
 from streamclust.readers.source import Source
 
@@ -19,6 +19,7 @@ MAGIC = b"%%matrixmarket"
 GENE_EXPRESSION = "Gene Expression"
 
 _MIRRORS = {"general": 0, "symmetric": 1, "skew-symmetric": -1}
+Stretches = Iterator[tuple[int, list[str]]]
 
 
 def matrix_in(folder: Path) -> Path | None:
@@ -66,11 +67,24 @@ def only_genes(matrix: Matrix, kinds: list[str]) -> Matrix:
     return matrix.taking(genes) if genes else matrix
 
 
+def _is_content(line: str) -> bool:
+    return bool(line.strip()) and not line.lstrip().startswith("%")
+
+
+def _head(stretches: Stretches) -> tuple[list[str], int, str, Stretches]:
+    """The banner's words; the line of sizes, after its number; and what follows."""
+    banner: list[str] = []
+    for first, lines in stretches:
+        banner = banner or "".join(lines[:1]).lower().split()
+        for at, line in enumerate(lines):
+            if _is_content(line):
+                rest = first + at + 1, lines[at + 1 :]
+                return banner, first + at, line, chain([rest], stretches)
+    return banner, 2, "", stretches
+
+
 def read_market(source: Source, reading: Reading) -> Matrix:
-    name, lines = source.name, source.lines(reading.line)
-    banner = next(lines)[1].lower().split()
-    lines = (item for item in lines if item[1].strip() and not item[1].startswith("%"))
-    number, text = next(lines, (2, ""))
+    name, (banner, number, text, body) = source.name, _head(source.stretches(reading.line))
     sizes = [int(word) if word.isdecimal() and len(word) < 13 else -1 for word in text.split()]
     if len(banner) != 5 or banner[3] == "complex" or banner[4] not in _MIRRORS:
         raise InputError(
@@ -83,7 +97,7 @@ def read_market(source: Source, reading: Reading) -> Matrix:
     barcodes, features = _beside(path, "barcodes"), _beside(path, "features", "genes")
     count, width = sizes[1::-1] if barcodes else sizes[:2]
     reading.check_width(name, width)
-    entries = _entries(name, lines, sizes, banner)
+    entries = _entries(name, body, sizes, banner)
     if barcodes:
         entries = (Entries(columns, rows, values) for rows, columns, values in entries)
     genes = _Names(features, width, reading).rows(0, width) if barcodes and features else []
@@ -100,25 +114,35 @@ def read_market(source: Source, reading: Reading) -> Matrix:
     return only_genes(matrix, ["".join(row[2:3]).strip() for row in genes])
 
 
-def _table(name: str, stretch: list[tuple[int, str]], width: int) -> Array:
-    try:
-        table = np.loadtxt([text for _, text in stretch], ndmin=2, comments=None)
-        if table.shape[1] == width:
-            return table
-    except ValueError:
-        pass
-    if len(stretch) == 1:
-        raise InputError(f"{name}, line {stretch[0][0]}: expected {width} numbers")
-    return np.vstack([_table(name, [item], width) for item in stretch])
+def _parsed(lines: list[str], width: int) -> Array | None:
+    for dtype in (np.int64, np.float64):  # counts parse in half the time
+        with suppress(ValueError):
+            table = np.loadtxt(lines, dtype, "%", ndmin=2)
+            return table.astype(np.float64) if table.shape[1] == width else None
+    return None
 
 
-def _entries(name: str, lines: Lines, sizes: list[int], banner: list[str]) -> Iterator[Entries]:
+def _content_numbers(first: int, lines: list[str]) -> list[int]:
+    return [number for number, line in enumerate(lines, first) if _is_content(line)]
+
+
+def _table(name: str, first: int, lines: list[str], width: int) -> Array:
+    if (table := _parsed(lines, width)) is not None:
+        return table
+    numbers = _content_numbers(first, lines)
+    wrong = next(n for n in numbers if _parsed([lines[n - first]], width) is None)
+    raise InputError(f"{name}, line {wrong}: expected {width} numbers")
+
+
+def _entries(name: str, body: Stretches, sizes: list[int], banner: list[str]) -> Iterator[Entries]:
     is_array, mirror, count = len(sizes) == 2, _MIRRORS[banner[4]], 0
     # An array comes column by column, from the diagonal down if it is mirrored.
     heights = sizes[0] - (np.arange(sizes[1] * is_array) + (mirror < 0)) * abs(mirror)
     starts = offsets_of(heights)
-    while stretch := list(islice(lines, PIECE_ROWS)):
-        table = _table(name, stretch, 1 if is_array else 2 + (banner[3] != "pattern"))
+    for first, lines in body:
+        if not any(map(_is_content, lines)):
+            continue
+        table = _table(name, first, lines, 1 if is_array else 2 + (banner[3] != "pattern"))
         if is_array:
             cells = count + np.arange(len(table))
             columns = starts.searchsorted(cells, "right") - 1
@@ -127,11 +151,10 @@ def _entries(name: str, lines: Lines, sizes: list[int], banner: list[str]) -> It
             )
         else:
             places = table[:, :2] - 1
-        inside = ((places >= 0) & (places < sizes[:2]) & (places == np.floor(places))).all(axis=1)
+        inside = (places >= 0) & (places < sizes[:2]) & (places == np.floor(places))
         if not inside.all():
-            raise InputError(
-                f"{name}, line {stretch[inside.argmin()][0]}: the cell is outside the matrix"
-            )
+            number = _content_numbers(first, lines)[inside.all(axis=1).argmin()]
+            raise InputError(f"{name}, line {number}: the cell is outside the matrix")
         rows, columns = places.T.astype(np.int64)
         values = np.ones(len(table)) if banner[3] == "pattern" else table[:, -1]
         count += len(table)

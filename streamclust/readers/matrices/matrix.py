@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from streamclust.batch import Array, Batch, Ragged, offsets_of
+from streamclust.arrays import Array, offsets_of
+from streamclust.batch import Batch, Ragged
 from streamclust.errors import InputError, UsageError
 from streamclust.packing import take_columns
 from streamclust.readers.records import ONE_CELL

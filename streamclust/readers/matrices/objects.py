@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 from streamclust.errors import UsageError
-from streamclust.readers.matrices.arrays import Stored, dense
+from streamclust.readers.matrices.slabs import Stored, dense
 
 
 class _Frame:

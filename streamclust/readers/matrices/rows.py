@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from streamclust.batch import Array, Batch, Ragged
+from streamclust.arrays import Array
+from streamclust.batch import Batch, Ragged
 from streamclust.errors import InputError
 from streamclust.packing import Entries, take_columns, unpack
 from streamclust.readers.matrices.cleaning import BadCellError, Transforms, clean
@@ -21,8 +22,6 @@ from streamclust.readers.records import Parsed, Records, Rejection, nothing_usab
 from streamclust.readers.source import Source
 from streamclust.runtime.accountant import Line
 from streamclust.runtime.sizes import MIB
-from streamclust.store.part import predict_writing
-from streamclust.store.runs import SCRATCH
 
 _INPUT = "input"
 _MOST_NAMED = 20  # of the columns set aside
@@ -105,8 +104,7 @@ class Rows(Records):
         line = self._reading.accountant.line(
             "input", "spool", "rows, until empty columns are known"
         )
-        part = scratch.write(scratch.unused_name(SCRATCH), while_any_is_empty(), [_INPUT], line)
-        predict_writing([part], line)
+        part = scratch.spool(while_any_is_empty(), _INPUT, line)
         if not len(kept := np.flatnonzero(~empty)):
             raise InputError(f"{self.names[0]} has no values: all are missing")
         self.columns = replace(columns, names=[columns.names[at] for at in kept])

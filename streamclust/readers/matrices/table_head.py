@@ -135,10 +135,8 @@ class HeadReader:
             return False
         margin = next(n for n in range(row.filled) if any(each.cells[n] for each in (row, *below)))
         corner, *names = row.cells[margin : self._width]
-        ids, values = (
-            [each.cells[margin] for each in below],
-            [each.cells[margin + 1 : self._width] for each in below],
-        )
+        ids = [each.cells[margin] for each in below]
+        values = [each.cells[margin + 1 : self._width] for each in below]
         is_fractional = all(any(map(_decimals, each)) for each in values[:5])
         has_text_ids = any(each.kinds[margin] is Kind.TEXT for each in below)
         is_series = _is_series(names)

@@ -7,7 +7,8 @@ from itertools import chain, islice
 
 import numpy as np
 
-from streamclust.batch import Array, Batch
+from streamclust.arrays import Array
+from streamclust.batch import Batch
 from streamclust.errors import InputError
 from streamclust.packing import pack_dense
 from streamclust.readers.delimited import cells_of, trimmed
@@ -19,7 +20,7 @@ from streamclust.readers.matrices.table_lines import COMMENT
 from streamclust.runtime.sizes import KIB
 
 Stretch = list[tuple[int, str]]
-Parsed = tuple[list[int], list[str] | None, Array]  # line numbers, IDs, values
+_Values = tuple[list[int], list[str] | None, Array]  # line numbers, IDs, values
 
 _STRETCH = 256 * KIB
 
@@ -57,9 +58,9 @@ class TableParser:
                 f"{self.name} has {count:,} rows, but its second line says {promised:,}"
             )
 
-    def _plain(self, stretch: Stretch) -> Parsed | None:
-        """The fast way, for lines that end in nothing but well-spelled numbers."""
-        id_at, values, lead = self.roles.id_at, self.roles.values, min(self.roles.values)
+    def _plain(self, stretch: Stretch) -> _Values | None:
+        """The fast way, for lines whose values are well spelled, or missing as others were."""
+        id_at, lead = self.roles.id_at, min(self.roles.values)
         parts = [line.split(self.separator, lead) for _, line in stretch]
         if (id_at or 0) > lead or any(len(part) <= lead for part in parts):
             return None
@@ -67,33 +68,56 @@ class TableParser:
         has_quotes = '"' in (joined := "".join(leading))
         if "#" in joined or (has_quotes and any(cell.count('"') not in (0, 2) for cell in leading)):
             return None
-        table = self._plain_numbers("\n".join([part[-1].rstrip(self.separator) for part in parts]))
-        if table is None or table.shape != (len(stretch), len(self.labels) - lead):
+        if (table := self._plain_numbers([part[-1] for part in parts], lead)) is None:
             return None
         ids = None if id_at is None else [part[id_at].strip() for part in parts]
         if ids and has_quotes:
             ids = [cell[1:-1].strip() if cell[:1] == cell[-1:] == '"' else cell for cell in ids]
-        if values != list(range(lead, len(self.labels))):
-            table = table[:, np.array(values) - lead]
         return [number for number, _ in stretch], ids, table
 
-    def _plain_numbers(self, text: str) -> Array | None:
-        decimal = self.spelling.decimal
-        if decimal != "." and "." in text:
+    def _plain_numbers(self, tails: list[str], lead: int) -> Array | None:
+        """`tails` are the lines without their first `lead` cells."""
+        separator, width = self.separator, len(self.labels) - lead
+        text = self._respelled("\n".join([self._unpadded(tail, width) for tail in tails]))
+        if text is None or not all(map(str.strip, lines := text.split("\n"))):
             return None
-        if "," in text and self.separator != ",":
-            if decimal != ",":
-                return None
-            text = text.replace(",", ".")
-        if not all(map(str.strip, lines := text.split("\n"))):
+        places = [at - lead for at in self.roles.values]
+        chosen = None if places == list(range(width)) else places
+        if chosen and ('"' in text or any(len(line.split(separator)) != width for line in lines)):
             return None
         try:
-            table = np.loadtxt(lines, delimiter=self.separator, comments=None, ndmin=2)
+            table = np.loadtxt(lines, delimiter=separator, comments=None, usecols=chosen, ndmin=2)
         except ValueError:
             return None
-        return None if np.isinf(table).any() else table
+        return table if table.shape[1] == len(places) and not np.isinf(table).any() else None
 
-    def _any(self, stretch: Stretch) -> Parsed:
+    def _unpadded(self, tail: str, width: int) -> str:
+        """Without the empty cells past the last column."""
+        if not self.separator or not tail.endswith(self.separator):
+            return tail
+        return tail.removesuffix(self.separator * (tail.count(self.separator) + 1 - width))
+
+    def _is_bare(self, cell: str) -> bool:
+        """Whether it can stand between separators with no quotes."""
+        return cell.split(self.separator) == [cell]
+
+    def _respelled(self, text: str) -> str | None:
+        """With decimal points, and nan for a missing value. None if a mark needs a closer look."""
+        decimal, gap = self.spelling.decimal, self.separator or " "
+        if decimal != "." and "." in text:
+            return None
+        if missing := [
+            f"{gap}{cell}{gap}" for cell in self.spelling.missing_seen if self._is_bare(cell)
+        ]:
+            text = gap + text.replace("\n", f"{gap}\n{gap}") + gap
+            for cell in 2 * missing:  # twice, as neighbours share a separator
+                text = text.replace(cell, f"{gap}nan{gap}")
+            text = text[1:-1].replace(f"{gap}\n{gap}", "\n")
+        if "," in text and gap != ",":
+            return text.replace(",", ".") if decimal == "," else None
+        return text
+
+    def _any(self, stretch: Stretch) -> _Values:
         rows = [(number, cells) for number, line in stretch if (cells := self._cells(number, line))]
         numbers, id_at = [number for number, _ in rows], self.roles.id_at
         picked = [[cells[at] for at in self.roles.values] for _, cells in rows]

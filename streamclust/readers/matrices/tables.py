@@ -44,10 +44,8 @@ def read_table(source: Source, reading: Reading) -> Matrix:
     first, spelling = _first_lines(lines), Spelling(layout.na_values, layout.decimal)
     separator = find_separator([line for _, line in first], spelling)
     reading.check_width(name, max(len(line.split(separator)) - 1 for _, line in first[-3:]))
-    rows, expected = (
-        split_rows(first, separator, spelling),
-        None if layout.transpose else reading.expected,
-    )
+    rows = split_rows(first, separator, spelling)
+    expected = None if layout.transpose else reading.expected
     if declared:
         header = trimmed(rows[0].cells)
         head = Head(len(header), header, rows[1:], [])

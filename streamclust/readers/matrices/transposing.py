@@ -6,7 +6,8 @@ from itertools import chain
 
 import numpy as np
 
-from streamclust.batch import Array, Batch, Ragged, group_bounds
+from streamclust.arrays import Array, group_bounds, stable_order
+from streamclust.batch import Batch, Ragged
 from streamclust.packing import Entries
 from streamclust.readers.matrices.matrix import PIECE_ROWS, PIECE_VALUES, Matrix, Reading, piece_of
 from streamclust.runtime.memory import MemoryPlan
@@ -34,7 +35,7 @@ def _fragments(entries: Iterable[Entries], most: int) -> Iterator[Batch]:
         held += [] if some is None else [some]
         if held and (some is None or sum(len(each.rows) for each in held) >= most):
             rows, columns, values = map(np.concatenate, zip(*held, strict=True))
-            held, order = [], np.argsort(rows, kind="stable")
+            held, order = [], stable_order(rows)
             bounds = group_bounds(rows[order])
             ragged = {"columns": columns[order].astype(np.int32), "values": values[order]}
             fragments = Batch(

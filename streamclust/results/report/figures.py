@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from streamclust.batch import Array
+from streamclust.arrays import Array
 from streamclust.leaders.classifier import METHODS
 from streamclust.results.report.survey import Cluster, Profiles, Sizes
 from streamclust.runtime.accountant import IOReport

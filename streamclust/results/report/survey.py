@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.batch import Array, Batch, group_bounds
+from streamclust.arrays import Array, group_bounds
+from streamclust.batch import Batch
 from streamclust.leaders.levels import NUMBER, leader_field, path_fields
 from streamclust.leaders.stored import StoredClusters
 from streamclust.packing import take_columns, unpack
+from streamclust.store.manifest import is_kmeans
 
 LISTED, PROFILED, SUBFAMILIES = 20, 48, 5  # of the largest clusters
 COLUMNS, ROWS_PER_CLUSTER = 60, 60
@@ -45,10 +47,8 @@ class Sizes:
         leaders = piece.fields[leader_field(self.level)]
         bounds = group_bounds(leaders)
         if self._open and self._open.leader == leaders[0]:
-            self._open, bounds = (
-                self._open._replace(size=self._open.size + int(bounds[1])),
-                bounds[1:],
-            )
+            self._open = self._open._replace(size=self._open.size + int(bounds[1]))
+            bounds = bounds[1:]
         if len(bounds) < 2:
             return
         self.close()
@@ -81,15 +81,13 @@ class Survey:
         found: list[list[Array]] = [[] for _ in self.sizes]
         stride, seen = store.manifest.levels[0].records // _SCORES + 1, 0
         for piece in store.members(1, None, ["header"]):
-            sampled, seen = (
-                piece.only([])[np.arange(-seen % stride, len(piece), stride)],
-                seen + len(piece),
-            )
+            sampled = piece.only([])[np.arange(-seen % stride, len(piece), stride)]
+            seen = seen + len(piece)
             for sizes, scores in zip(self.sizes, found, strict=True):
                 sizes.add(piece)
                 is_member = sampled.fields[NUMBER] != sampled.fields[leader_field(sizes.level)]
                 values = sampled.fields[f"{self._parameters['measure']}_{sizes.level}"]
-                scores.append(values if "k" in self._parameters else values[is_member])
+                scores.append(values if is_kmeans(self._parameters) else values[is_member])
         for sizes in self.sizes:
             sizes.close()
         self.scores, self.families = list(map(np.concatenate, found)), self.sizes[0].largest
@@ -133,9 +131,7 @@ class Survey:
     def _sample(self, family: Cluster, width: int, columns: Array) -> Array:
         stride, seen, rows = -(-family.size // ROWS_PER_CLUSTER), 0, []
         for piece in self._members(family, ["data"]):
-            data, seen = (
-                piece.ragged["data"][np.arange(-seen % stride, len(piece), stride)],
-                seen + len(piece),
-            )
+            data = piece.ragged["data"][np.arange(-seen % stride, len(piece), stride)]
+            seen = seen + len(piece)
             rows.append(unpack(take_columns(data, width, columns), len(columns)))
         return np.vstack(rows)

@@ -34,7 +34,7 @@ from streamclust.store.containers import load_container
 _NOTHING = Needs()
 
 
-class Job:
+class Command:
     def __init__(
         self,
         options: Running,
@@ -57,10 +57,8 @@ class Job:
         check_output(self._stats, [*protected, *outputs])
         if self._threads is not None and self._threads < 1:
             raise UsageError("--threads must be at least 1")
-        self._scheduler, self._client = (
-            cast(str | None, options.get("scheduler")),
-            options.get("client"),
-        )
+        self._scheduler = cast(str | None, options.get("scheduler"))
+        self._client = options.get("client")
         if self._scheduler and self._client is not None:
             raise UsageError("give either `scheduler` or `client`")
         self.is_distributed = bool(self._scheduler) or self._client is not None

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from streamclust.batch import Array, Batch, cut
+from streamclust.arrays import Array, cut
+from streamclust.batch import Batch
 from streamclust.errors import InputError
 from streamclust.packing import Entries, pack_dense
 from streamclust.readers.matrices.array_files import blaming_damage, stored_bytes
@@ -137,10 +138,8 @@ class _Reader:
         return texts(self._id_stream.take(start, stop)) if self._id_stream else None
 
     def dense(self) -> Iterator[Batch]:
-        [array], step = (
-            self._stored.arrays,
-            min(max(2 * PIECE_VALUES // self._width, 1), PIECE_ROWS),
-        )
+        [array] = self._stored.arrays
+        step = min(max(2 * PIECE_VALUES // self._width, 1), PIECE_ROWS)
         for first in range(0, self._count, self._slab_rows):
             key = (slice(first, min(first + self._slab_rows, self._count)), slice(None))
             with blaming_damage(self._name):
