@@ -14,8 +14,8 @@ from streamclust.cli.commands import streamclust as cli
 PAGE = Path(__file__).with_name("reference.md")
 HEAD = """# Reference
 
-Every command with its options, and the function that it calls. A keyword is its option's name, with `_`
-for `-`. [Python](python.md) explains the results. `python -m docs.make_reference` writes this page.
+Every command with its options, and the function that it calls. A keyword is its option's name, with
+`_` for `-`. [Python](python.md) explains the results. `python -m docs.make_reference` writes this.
 """
 METHODS = {"export": streamclust.Clustering.export, "info": streamclust.Clustering.info}
 

@@ -10,7 +10,8 @@ from typing import Any, Self
 import numpy as np
 
 from streamclust.api.advice import thresholds
-from streamclust.api.classification import classify, nnc
+from streamclust.api.centres import nearest_centres
+from streamclust.api.classification import classify
 from streamclust.api.clustering import cluster
 from streamclust.api.options import Size, Thresholds
 from streamclust.api.partitioning import kmeans
@@ -96,19 +97,16 @@ class GeneticKMeans(ClusterMixin, _Estimator):
         self.n_iter_ = len(result.stats["generations"])
         return self
 
-    def _nearest(self, samples: Any) -> list[list[str]]:
+    def _nearest(self, samples: Any) -> tuple[Array, Array]:
         check_is_fitted(self)
-        with tempfile.TemporaryDirectory() as folder:
-            table = Path(folder, "nearest.tsv")
-            nnc(self.cluster_centers_, self._rows(samples, False), table, **self._resources)
-            return _columns(table, "nearest", "distance")
+        return nearest_centres(self.cluster_centers_, self._rows(samples, False), **self._resources)
 
     def predict(self, X: Any) -> Array:
-        return np.array(self._nearest(X)[0], np.int64)
+        return self._nearest(X)[0]
 
     def score(self, X: Any, y: Any = None) -> float:
         """Minus the sum of squared distances to the nearest centres."""
-        return -float(np.square(np.array(self._nearest(X)[1], np.float64)).sum())
+        return -float(np.square(self._nearest(X)[1]).sum())
 
 
 class _Leaders(_Estimator):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -37,6 +38,10 @@ def test_examples(page, tmp_path):
         lines = ("\t".join(map(str, [f"g{n}", *row])) for n, row in enumerate(rows))
         (tmp_path / name).write_text("\n".join(lines))
     (tmp_path / "categories.tsv").write_text("".join(f"g{n}\tc{n % 3}\n" for n in range(200)))
+    # The README's public data, which no test downloads.
+    shutil.copy(tmp_path / "proteins.fa", tmp_path / "swissprot.fa")
+    shutil.copy(tmp_path / "expression.tsv", tmp_path / "yeast.tsv")
+    shutil.copy(tmp_path / "categories.tsv", tmp_path / "go_slim_mapping.tab")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for kind, code in examples(page):
         shell = ["bash", "-eo", "pipefail"] if kind == "sh" else [sys.executable]

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from typing import Any, Unpack
@@ -104,8 +105,9 @@ def thresholds(
             raise InputError(f"choosing thresholds takes at least {FEWEST} records")
         search, order = Search(comparer, context), np.arange(len(drawn))
         side = measure.prepare(drawn.ragged["data"], order, 0 * order)
-        with context.progress.stage("comparing", lambda: len(order) ** 2):
-            levels = advise(search, side, all_pairs(search, side), classes, records.count)
+        with context.progress.stage("comparing", lambda: len(order) ** 2 / 2):
+            scores = all_pairs(search, side)
+        levels = advise(scores, measure.name == "distance", classes, records.count)
         stats = {
             "records": records.count,
             "rejected": records.rejected,
@@ -115,22 +117,26 @@ def thresholds(
             "measure": measure.name,
             **asdict(criterion.scheme),
             **records.figures(),
-            "comparisons": len(drawn) * (len(drawn) - 1) // 2 + search.pairs,
+            "comparisons": len(drawn) * (len(drawn) - 1) // 2,
             **command.figures(context, measure.engine, 1),
         }
     command.save_stats(stats)
     found = {measure.name: [level.threshold for level in levels]}
-    names = (*Scoring.__annotations__, *ReadingOptions.__annotations__, *RowOptions.__annotations__)
-    typed = str, int, os.PathLike, list
-    kept = {
-        n: v
-        for n, v in options.items()
-        if n in names and isinstance(v, typed) and (n != "ids" or not isinstance(v, list))
-    }
-    flags = flags_of(found | kept) + ["--no-header"] * (options.get("header") is False)
-    inputs = [os.fspath(path) for path in source.paths[: len(records.names)]] or ["INPUT"]
-    pasted = shlex.join(["streamclust", "cluster", *inputs, "-o", "clusters", *flags])
+    pasted = _cluster_command(source.paths[: len(records.names)], found, options)
     return Suggestion(found.get("score"), found.get("distance"), pasted, stats)
+
+
+def _cluster_command(
+    inputs: Sequence[PathLike], found: dict[str, list[float]], options: Mapping[str, Any]
+) -> str:
+    """With the options that decide how records are read and compared."""
+    names = (*Scoring.__annotations__, *ReadingOptions.__annotations__, *RowOptions.__annotations__)
+    kept = {name: value for name, value in options.items() if name in names}
+    if not isinstance(kept.get("ids"), str | os.PathLike):
+        kept.pop("ids", None)
+    flags = flags_of(found | kept) + ["--no-header"] * (options.get("header") is False)
+    paths = [os.fspath(path) for path in inputs] or ["INPUT"]
+    return shlex.join(["streamclust", "cluster", *paths, "-o", "clusters", *flags])
 
 
 def _labelled(drawn: Batch, labels: Labels) -> tuple[Batch, Array]:

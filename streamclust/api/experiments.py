@@ -2,17 +2,13 @@
 
 import json
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple, Unpack
+from typing import Any, Unpack
 
-import numpy as np
-
-from streamclust.api.classification import classify, nnc
-from streamclust.api.clustering import cluster
 from streamclust.api.command import Command
 from streamclust.api.inputs import input_of
 from streamclust.api.options import (
@@ -30,26 +26,20 @@ from streamclust.api.options import (
     chosen_measure,
     thresholds_of,
 )
-from streamclust.arrays import Array
-from streamclust.batch import Batch
-from streamclust.errors import InputError, UsageError
-from streamclust.leaders.classifier import METHODS
-from streamclust.leaders.levels import NUMBER
-from streamclust.readers.matrices.rows import Rows
-from streamclust.readers.records import REJECTIONS_HEADER, Records
-from streamclust.results.exports import fasta_text
-from streamclust.results.paper_tables import Trial, paper_tables, trials_table
-from streamclust.results.rows_tables import matrix_header, matrix_text
-from streamclust.runtime import system
-from streamclust.runtime.accountant import Accountant, Line
-from streamclust.runtime.context import Context
-from streamclust.runtime.files import PathLike, is_stream, open_output, write_output
+from streamclust.api.splitting import write_split
+from streamclust.api.trials import Trials
+from streamclust.errors import UsageError
+from streamclust.readers.records import Records
+from streamclust.results.paper_tables import paper_tables, trials_table
+from streamclust.runtime.accountant import Accountant
+from streamclust.runtime.files import PathLike, is_stream, write_output
 from streamclust.runtime.sizes import KIB, parse_size
 from streamclust.store.containers import FORMATS
-from streamclust.store.folder import remove_path, scratch_folder
+from streamclust.store.folder import scratch_folder
+from streamclust.store.manifest import MANIFEST
+from streamclust.store.writer import REJECTED
 
-_FILES = REJECTED, TABLE, JSON = "rejected.tsv", "experiment.tsv", "experiment.json"
-_ROWS_AS_WRITTEN = {"header": True, "id_column": 1, "decimal": "point"}
+TABLE, JSON = "experiment.tsv", "experiment.json"
 
 
 class ExperimentOptions(Running, ReadingOptions, Matching, RowOptions, total=False):
@@ -73,13 +63,6 @@ class Experiment:
     def summary(self) -> str:
         """What `streamclust experiment` prints."""
         return paper_tables(self.stats)
-
-
-class _Split(NamedTuple):
-    train: int
-    test: int
-    rejected: int
-    train_bytes: int
 
 
 def experiment(
@@ -114,69 +97,42 @@ def experiment(
         raise UsageError("--seed must be at least 0")
     if is_stream(output) or (labels is not None and is_stream(labels)):
         raise UsageError("experiment cannot use a pipe for its output folder or its labels")
-    folder, encoding = Path(output), options.get("encoding")
     sources = [input_of(inputs, options, measure)]
     sources += [] if test is None else [input_of(test, {**options, "ids": None}, measure)]
-    suffix = "tsv" if measure == "distance" else "fa"
+    folder, suffix = _prepared_folder(output), "tsv" if measure == "distance" else "fa"
     halves = folder / f"split-train.{suffix}", folder / f"split-test.{suffix}"
-    _prepare_folder(folder)
-    protected = [
-        *(path for source in sources for path in source.paths),
-        *([labels] if labels else []),
-    ]
-    command = Command(options, protected, [*halves, *(folder / name for name in _FILES)])
+    protected = [path for source in sources for path in source.paths] + ([labels] if labels else [])
+    outputs = [*halves, *(folder / name for name in (REJECTED, TABLE, JSON))]
+    command = Command(options, protected, outputs)
 
     with ExitStack() as stack:
         accountant = Accountant(DEFAULT_BLOCK_SIZE)
-        line = accountant.line("split", "", "")
-        readers: list[Records] = []
+        line, readers = accountant.line("split", "", ""), list[Records]()
         for source in sources:
             if readers:
                 source.follow(sources[0].parameters())
-            readers.append(
-                stack.enter_context(source.open(command.cap, accountant, line, halves[0]))
-            )
+            opened = source.open(command.cap, accountant, line, halves[0])
+            readers.append(stack.enter_context(opened))
         criterion = sources[0].criterion(measure, settings[0])
         # Loaded now, so that no method's time includes it.
         comparer = command.comparer(criterion, 10 * readers[0].expected_size() ** 2)
         context = stack.enter_context(command.running(accountant, store_format, comparer, readers))
-        split = _write_split(readers, halves, seed, context)
+        split = write_split(readers, halves, seed, context)
 
     fits = context.plan.holds(split.train_bytes, split.train)
     buffers = buffers or [None, *([max(split.train_bytes * 2 // 5, 1)] if fits else [])]
-    blocks = blocks or [_block_for(split.train_bytes)]
-    shared = {
-        "threads": options.get("threads"),
-        "engine": comparer.measure.engine,
-        "progress": options.get("progress", False),
-    }
-    labelling = (
-        {
-            "labels": labels,
-            "truth": labels,
-            "label_column": label_column,
-            "label_encoding": label_encoding or encoding,
-        }
-        if labels
-        else {}
-    )
-    scoring = {name: value for name, value in options.items() if name in Matching.__annotations__}
-    scoring |= {name: value for name, value in asdict(criterion.scheme).items() if name != "width"}
-    querying = _ROWS_AS_WRITTEN if measure == "distance" else {"alphabet": scoring["alphabet"]}
-    with scratch_folder(folder / TABLE, store_format) as scratch:
-        trials = _Trials(
-            halves,
-            scratch.path,
-            command,
-            store_format,
-            shared,
-            measure,
-            scoring | querying,
-            querying | labelling,
+    sweep = product(blocks or [_block_for(split.train_bytes)], buffers)
+    labelling: dict[str, Any] = {}
+    if labels:
+        labelling = {"labels": labels, "truth": labels, "label_column": label_column}
+        labelling["label_encoding"] = label_encoding or options.get("encoding")
+    options["engine"] = comparer.measure.engine
+    with scratch_folder(folder / TABLE, store_format) as store:
+        trials = Trials(
+            halves, store.path, store_format, command.cap, criterion, options, labelling
         )
-        rows = [
-            row for setting in product(blocks, buffers) for row in trials.run(settings, *setting)
-        ]
+        rows = [row for block, size in sweep for row in trials.run(settings, block, size)]
+
     stats = {
         "seed": seed if test is None else None,
         **split._asdict(),
@@ -204,102 +160,13 @@ def _settings(measure: str, given: Any) -> list[list[float]]:
     ]
 
 
-def _prepare_folder(folder: Path) -> None:
-    if (folder / "manifest.json").exists():
+def _prepared_folder(output: PathLike) -> Path:
+    if (folder := Path(output)).joinpath(MANIFEST).exists():
         raise UsageError(f"{folder} holds a store; give the experiment a folder of its own")
     folder.mkdir(parents=True, exist_ok=True)
+    return folder
 
 
 def _block_for(size: int) -> int:
     """Small enough that whole blocks do not blur the counts."""
     return min(max(1 << (size // 1024).bit_length(), 256), 64 * KIB)
-
-
-def _held_out(numbers: Array, seed: int) -> Array:
-    """One of every four consecutive records, so that a file sorted by class is split evenly."""
-    mixed = (numbers // 4).astype(np.uint64) + np.random.default_rng(seed).integers(
-        2**63, dtype=np.uint64
-    )
-    for multiplier in (0x9E3779B97F4A7C15, 0xBF58476D1CE4E5B9):
-        mixed = (mixed ^ mixed >> 31) * multiplier
-    chosen: Array = (mixed >> 62).astype(np.int64) == numbers % 4
-    return chosen
-
-
-def _write_split(
-    readers: Sequence[Records], halves: tuple[Path, Path], seed: int, context: Context
-) -> _Split:
-    """Rows are written after their transforms."""
-    counts, train_bytes, first = [0, 0], 0, readers[0]
-    with ExitStack() as stack:
-        paths = (*halves, halves[0].with_name(REJECTED))
-        *files, rejections = (stack.enter_context(open_output(path, Line(1))) for path in paths)
-        rejections.write(REJECTIONS_HEADER)
-        for file in files:
-            file.write(matrix_header("id", first.columns.names) if isinstance(first, Rows) else b"")
-
-        def text(piece: Batch) -> Iterable[bytes]:
-            if isinstance(first, Rows):
-                ids = [b'"%s"' % name.replace(b'"', b'""') for name in piece.ids()]
-                return matrix_text(ids, piece.ragged["data"], len(first.columns))
-            return [fasta_text(piece)]
-
-        def divided(pieces: Iterable[Batch]) -> Iterator[tuple[int, Batch]]:
-            for piece in pieces:
-                held_out = _held_out(piece.fields[NUMBER], seed) & (len(readers) == 1)
-                yield 0, piece[np.flatnonzero(~held_out)]
-                yield 1, piece[np.flatnonzero(held_out)]
-            for reader in readers[1:]:
-                yield from ((1, piece) for piece in reader.read(rejections))
-
-        with context.progress.stage("splitting", first.expected_count):
-            for half, piece in divided(context.progress.counting(first.read(rejections))):
-                files[half].writelines(text(piece))
-                counts[half] += len(piece)
-                train_bytes += piece.nbytes * (half == 0)
-        if not all(counts):
-            raise InputError("a split into training and test records takes at least 4")
-    return _Split(counts[0], counts[1], sum(r.rejected for r in readers), train_bytes)
-
-
-@dataclass
-class _Trials:
-    halves: tuple[Path, Path]
-    store: Path
-    command: Command
-    store_format: str
-    shared: dict[str, Any]
-    measure: str
-    scoring: dict[str, Any]
-    testing: dict[str, Any]
-
-    def _resources(self, buffer: int | None) -> dict[str, Any]:
-        """What earlier calls left loaded in a host counts against the cap."""
-        cap = self.command.cap
-        memory = cap.size - max(system.host_memory() - cap.baseline, 0)
-        return {"buffer": buffer, "memory": memory if cap.chosen else None, **self.shared}
-
-    def run(
-        self, settings: list[list[float]], block: int | None, buffer: int | None
-    ) -> Iterator[dict[str, Any]]:
-        train, test = self.halves
-        options = self._resources(buffer) | self.scoring | self.testing
-        options[self.measure] = (max if self.measure == "distance" else min)(
-            each[0] for each in settings
-        )
-        tested = nnc(train, test, os.devnull, block_size=block, **options)
-        yield Trial("nnc", [], buffer, None, tested.stats).row()
-        done = set()
-        for thresholds, (name, method) in product(settings, METHODS.items()):
-            levels = thresholds[: method.levels]
-            if len(levels) < (method.levels or 2) or (name, *levels) in done:
-                continue
-            done.add((name, *levels))
-            keep = "deepest" if method.members else "prototypes"
-            options = self._resources(buffer) | self.scoring | {"store_format": self.store_format}
-            options[self.measure] = levels
-            trained = cluster(train, self.store, keep=keep, block_size=block, **options)
-            options = self._resources(buffer) | self.testing
-            tested = classify(trained, test, os.devnull, method=name, **options)
-            remove_path(self.store)
-            yield Trial(name, levels, buffer, trained.stats, tested.stats).row()

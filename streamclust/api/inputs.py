@@ -61,12 +61,10 @@ def input_of(inputs: Inputs, options: Mapping[str, Any], measure: str | None) ->
     items = _items(inputs)
     origins = [_origin(item, options.get("encoding")) for item in items]
     if measure == "distance" or (measure is None and not looks_like_fasta(origins[0])):
-        names = (
-            Matching.__annotations__.keys() - {"search"}
-            if options.get("search") == "exact"
-            else Matching.__annotations__
-        )
-        _refuse(options, (*sorted(names), "ids"), "sequences, not matrices")
+        # Every search of rows is exact, so asking for that is no mistake.
+        harmless = {"search"} if options.get("search") == "exact" else set()
+        names = sorted(Matching.__annotations__.keys() - harmless)
+        _refuse(options, (*names, "ids"), "sequences, not matrices")
         return RowInput(origins, options)
     _refuse(options, tuple(RowOptions.__annotations__), "matrices, not sequences")
     sources = [origin for origin in origins if isinstance(origin, Source)]

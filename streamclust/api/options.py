@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from numbers import Real
 from typing import Any, TypeAlias, TypedDict, TypeVar
 
 from streamclust.errors import UsageError
@@ -141,13 +140,8 @@ def block_size_of(size: Size | None) -> int | None:
 
 
 def _numbers(given: Thresholds) -> list[float]:
-    items: Any = (
-        given.split(",")
-        if isinstance(given, str)
-        else [given]
-        if isinstance(given, Real)
-        else given
-    )
+    items: Any = given.split(",") if isinstance(given, str) else given
+    items = [items] if isinstance(items, Real) else items
     try:
         return [float(item) for item in items]
     except ValueError:

@@ -30,7 +30,7 @@ from streamclust.errors import UsageError
 from streamclust.genetic.settings import GENETIC, METHOD_NAMES, Settings
 from streamclust.leaders.intake import Intake
 from streamclust.measures.engines import require_compiler
-from streamclust.measures.kernel_cache import compile_apart, is_compiled
+from streamclust.measures.kernel_cache import compile_apart
 from streamclust.readers.matrices.rows import Rows
 from streamclust.readers.records import Records
 from streamclust.results.rows_tables import kmeans_table
@@ -153,10 +153,9 @@ def _check(method: str, settings: Settings) -> None:
 
 def _load_kernels(method: str, counts: list[int], cap: Cap) -> None:
     """Before the input is opened, since compiling takes most of a small cap."""
-    require_compiler(cap, _REHEARSAL, "k-means", 20)
-    for function in ["compile_shared"] + ["compile_memetic"] * (method == "memetic"):
-        if _REHEARSAL not in sys.modules and not is_compiled(function):
-            compile_apart(_REHEARSAL, function)
+    require_compiler(cap, _REHEARSAL, "k-means", 28)
+    if _REHEARSAL not in sys.modules:
+        compile_apart(_REHEARSAL, method, len(counts) > 1)
     from streamclust.genetic.rehearsal import rehearse
 
     rehearse(method, len(counts) > 1)

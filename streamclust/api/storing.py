@@ -133,17 +133,16 @@ def _differences(old: Manifest, new: Manifest) -> list[str]:
     differing = [
         name for name in ours if asked.get(name) != ours[name] and name not in ("width", "chosen")
     ]
-    return [
-        "other columns"
-        if name == "columns"
-        else " ".join(
-            flags_of(
-                {name: None if name in ("coverage", "na_values") and not ours[name] else ours[name]}
-            )
-            or ["no", *flags_of({name: True})]
-        )
-        for name in differing
-    ]
+    return [_in_words(name, ours[name]) for name in differing]
+
+
+def _in_words(option: str, value: object) -> str:
+    if option == "columns":
+        return "other columns"
+    is_unset = option in ("coverage", "na_values") and not value
+    return " ".join(
+        flags_of({option: None if is_unset else value}) or ["no", *flags_of({option: True})]
+    )
 
 
 def _starting_point(

@@ -64,12 +64,8 @@ def verify(
     ):
         parts, search = list(manifest.parts()), Search(comparer, context)
         with context.progress.stage("checksums", lambda: sum(part.rows for part in parts)):
-            deque(
-                context.progress.counting(
-                    clusters.parts.scan_all(parts, clusters.line, context.plan.piece)
-                ),
-                0,
-            )
+            pieces = clusters.parts.scan_all(parts, clusters.line, context.plan.piece)
+            deque(context.progress.counting(pieces), maxlen=0)
             clusters.parts.check_fences(parts, clusters.line)
         for level, threshold in enumerate(made_by.thresholds, 1):
             verifier = Verifier(clusters, search, level, threshold, sample, seed)

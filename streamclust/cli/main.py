@@ -50,6 +50,7 @@ def _describe(error: BaseException) -> tuple[str, int]:
 def main() -> None:
     arguments = sys.argv[1:]
     own_the_process()
+    gc.set_threshold(20_000)  # or collecting during the imports takes a tenth of a small run
     signal.signal(signal.SIGTERM, _terminate)
     sys.unraisablehook = _raise_again
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # --threads covers BLAS, and its pool slows the start

@@ -118,9 +118,8 @@ class Dataset:
     def holding_more(self) -> Iterator[None]:
         """Fill what room is left with rows from the parts, for a stretch of many passes."""
         plan, room = self.context.plan, self.room
-        for part in (
-            self.parts if plan.buffer == plan.share and not self.context.executor.is_remote else ()
-        ):
+        may_hold = plan.buffer == plan.share and not self.context.executor.is_remote
+        for part in self.parts if may_hold else ():
             if (room := room - part.only(["data"]).nbytes - _OFFSETS // 2 * part.rows) < 0:
                 break
             system.return_free_memory()

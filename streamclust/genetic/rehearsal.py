@@ -33,11 +33,3 @@ def rehearse(method: str, several: bool) -> None:
         partition.assign_to(partition.centres)
         list(partition.measured())
     system.unmap_library_pages("libllvmlite")
-
-
-def compile_shared() -> None:
-    rehearse("igka", several=True)
-
-
-def compile_memetic() -> None:
-    rehearse("memetic", several=False)

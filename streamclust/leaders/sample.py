@@ -7,7 +7,6 @@ import numpy as np
 from streamclust.arrays import Array, offsets_of, stable_order
 from streamclust.batch import RECORD_OVERHEAD, Batch
 from streamclust.leaders.search import Search
-from streamclust.leaders.settling import settle
 from streamclust.measures.measure import Best, Side
 
 FEWEST = 3  # records in a sample, however large they are
@@ -48,11 +47,3 @@ def all_pairs(search: Search, records: Side) -> Array:
         table[order[row], order[row + 1 :]] = table[order[row + 1 :], order[row]] = best.closeness
         search.context.progress.advance(len(best.closeness))
     return table
-
-
-def leaders_of(search: Search, records: Side, threshold: float) -> Array:
-    """Each record's leader within its group."""
-    best = Best.none(len(records))
-    for _ in settle(search, records, stable_order(records.groups), best, threshold):
-        pass
-    return np.where(search.measure.passes(best.closeness, threshold), best.numbers, records.numbers)

@@ -8,9 +8,6 @@ import numpy as np
 
 from streamclust.arrays import Array
 from streamclust.errors import InputError
-from streamclust.leaders.sample import leaders_of
-from streamclust.leaders.search import Search
-from streamclust.measures.measure import Side
 
 
 class Advice(NamedTuple):
@@ -80,7 +77,7 @@ def _subthreshold(threshold: float, scores: Array, clusters: Array) -> float | N
     """The upper quartile of the scores that pass within clusters."""
     rows = zip(scores, clusters, strict=True)
     passing = np.concatenate([row[(clusters == own) & (row > threshold)] for row, own in rows])
-    if not len(passing):  # rounding can put a distance on the other side of the threshold
+    if not len(passing):
         return None
     finer = min(math.floor(np.percentile(passing, 75, overwrite_input=True)), passing.max() - 1)
     return float(finer) if finer > threshold else None
@@ -94,22 +91,29 @@ def _advice(threshold: float, leaders: Array, records: int) -> Advice:
     return Advice(threshold, whole, round(expected))
 
 
-def advise(
-    search: Search, sample: Side, scores: Array, classes: Array | None, records: int
-) -> list[Advice]:
+def _leaders(scores: Array, groups: Array, threshold: float) -> Array:
+    """Each record's leader within its group, by the plain loop over the table."""
+    leaders = np.arange(len(scores))
+    for record, row in enumerate(scores):
+        rivals = np.flatnonzero((leaders == np.arange(len(scores))) & (groups == groups[record]))
+        rivals = rivals[(rivals < record) & (row[rivals] > threshold)]
+        if len(rivals):
+            leaders[record] = rivals[row[rivals].argmax()]
+    return leaders
+
+
+def advise(scores: Array, is_distance: bool, classes: Array | None, records: int) -> list[Advice]:
     """A level, and a second if one would split its clusters."""
-    is_distance = search.measure.name == "distance"
     as_option = _as_whole_scores(scores) if is_distance else float
     if classes is not None:
         first = between_classes(scores, classes)
     else:
         first = within_reach(scores) if is_distance else above_background(scores)
     threshold = _neither_one_nor_all(first, scores)
-    clusters = leaders_of(search, sample, as_option(threshold))
+    clusters = _leaders(scores, np.zeros(len(scores)), threshold)
     levels = [_advice(as_option(threshold), clusters, records)]
     if (finer := _subthreshold(threshold, scores, clusters)) is not None:
-        subleaders = leaders_of(search, sample.in_groups(clusters), as_option(finer))
-        second = _advice(as_option(finer), subleaders, records)
+        second = _advice(as_option(finer), _leaders(scores, clusters, finer), records)
         if second.sample_clusters > levels[0].sample_clusters:
             expected = max(second.expected_clusters, levels[0].expected_clusters)
             levels.append(second._replace(expected_clusters=expected))

@@ -8,7 +8,7 @@ import numpy as np
 
 from streamclust.arrays import Array, group_bounds
 from streamclust.batch import Batch
-from streamclust.leaders.levels import NUMBER, leader_field, path_fields, side_of
+from streamclust.leaders.levels import NUMBER, leader_field, leader_rows, path_fields, side_of
 from streamclust.leaders.sample import draw_sample
 from streamclust.leaders.search import Search
 from streamclust.leaders.stored import StoredClusters
@@ -50,9 +50,7 @@ class Verifier:
         store, findings = self.store, Findings()
         runs, piece = store.manifest.levels[-1].runs, self.search.context.plan.piece
         members = (
-            records[
-                np.flatnonzero(records.fields[NUMBER] != records.fields[leader_field(self.level)])
-            ]
+            records[np.delete(np.arange(len(records)), leader_rows(records, self.level))]
             for records in store.parts.scan_all(runs, store.line, piece, _COLUMNS)
         )
         for batch in self._chosen(members, self.sample):

@@ -42,9 +42,8 @@ class Aligner:
         self.comparison = Comparison(scoring, same, by_identity, min_score, float(coverage))
         self.spaces = Workspaces(new_pair_space, pair_space_size, 40_000, longest)
         self.needs = self.spaces.needs
-        self.compare(
-            NO_SIDE, NO_SIDE.starts, NO_SIDE, NO_SIDE.starts
-        )  # compile before memory fills
+        # Compile before memory fills.
+        self.compare(NO_SIDE, NO_SIDE.starts, NO_SIDE, NO_SIDE.starts)
 
     def compare(
         self,

@@ -18,8 +18,8 @@ _SCRIPT = """
 import sys
 sys.modules["scipy"] = None
 from streamclust.runtime.system import peak_memory
-from {module} import {function}
-{function}()
+from {module} import rehearse
+rehearse{arguments!r}
 print(peak_memory())
 """
 
@@ -32,26 +32,26 @@ def cache_folder() -> str:
     return os.path.join(root, "streamclust", hashlib.sha256(sources).hexdigest()[:16])
 
 
-def _receipt(function: str) -> Path:
+def _receipt(script: str) -> Path:
     """Named for all that makes Numba compile again: one home may serve many machines."""
     numba = find_spec("numba")
     files = [*_KERNELS, Path(numba.origin if numba and numba.origin else __file__)]
     settings = sorted(item for item in os.environ.items() if item[0].startswith("NUMBA_"))
-    key = [sys.version, system.cpu_model(), settings, [(f, f.stat().st_mtime) for f in files]]
-    return Path(cache_folder(), f"{function}-{hashlib.sha256(repr(key).encode()).hexdigest()[:16]}")
+    times = [(file, file.stat().st_mtime) for file in files]
+    key = repr([script, sys.version, system.cpu_model(), settings, times])
+    return Path(cache_folder(), f"compiled-{hashlib.sha256(key.encode()).hexdigest()[:16]}")
 
 
-def is_compiled(function: str) -> bool:
-    return _receipt(function).exists()
-
-
-def compile_apart(module: str, function: str) -> None:
-    """Call a function that compiles kernels, since LLVM never gives back what that takes.
+def compile_apart(module: str, *arguments: object) -> None:
+    """Call a module's `rehearse`, once ever, since LLVM never gives back what compiling takes.
 
     If this fails, the kernels are compiled where they are first called.
     """
+    script = _SCRIPT.format(module=module, arguments=arguments)
+    if (receipt := _receipt(script)).exists():
+        return
     settings = {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
-    command = [sys.executable, "-P", "-c", _SCRIPT.format(module=module, function=function)]
+    command = [sys.executable, "-P", "-c", script]
     with suppress(OSError, subprocess.CalledProcessError):
         os.makedirs(cache_folder(), exist_ok=True)
         if os.access(cache_folder(), os.W_OK):
@@ -62,4 +62,4 @@ def compile_apart(module: str, function: str) -> None:
                 env=os.environ | settings,
             )
             system.note_child(int(peak))
-            _receipt(function).touch()
+            receipt.touch()

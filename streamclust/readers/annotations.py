@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import chain, islice
 
 import numpy as np
@@ -23,6 +24,7 @@ _TERM, _WEIGHT = r"GO:\d+", re.compile(r",\s*[-+]?[\d.]+$")
 _SGD_ID = re.compile(r"(SGD:)?S\d{9}")
 
 
+@lru_cache(1024)
 def _categories(cell: str) -> list[str]:
     """R writes NA for a gene with none, and some tools list a gene's GO terms in one cell."""
     if cell in ("NA", "nan", "NaN", "#N/A"):
@@ -64,10 +66,8 @@ class Annotations:
         self.categories: dict[str, int] = {}
         rows = table_rows(source, line, _LONGEST_SET)
         first = list(islice(rows, LAYOUT_ROWS))
-        sample, rows = (
-            [cells for _, cells in first if not cells[0].startswith("#")],
-            chain(first, rows),
-        )
+        sample = [cells for _, cells in first if not cells[0].startswith("#")]
+        rows = chain(first, rows)
         pairs: Iterator[tuple[str, str]]
         if column is None and _is_sgd(sample):
             pairs = _sgd_pairs(rows)

@@ -5,7 +5,7 @@ import csv
 from streamclust.errors import InputError
 
 
-def cells_of(line: str, separator: str | None, place: str) -> list[str]:
+def cells_of(line: str, separator: str | None, file: str, number: int) -> list[str]:
     """Without quotes and the blanks around them. A separator of None stands for blanks."""
     cells = line.split(separator)
     if '"' in line:
@@ -19,8 +19,8 @@ def cells_of(line: str, separator: str | None, place: str) -> list[str]:
         except csv.Error:
             # Between tabs a stray quote is just a character, unless it opens a later cell.
             if separator != "\t" or any(c.startswith('"') and c.count('"') == 1 for c in cells[1:]):
-                raise InputError(f"{place}: a quote is not closed") from None
-    return [cell.strip() for cell in cells]
+                raise InputError(f"{file}, line {number}: a quote is not closed") from None
+    return list(map(str.strip, cells))
 
 
 def trimmed(cells: list[str]) -> list[str]:

@@ -41,7 +41,7 @@ def table_rows(
         raise InputError(f"{source.name} looks like FASTA, not a table of labels")
     separator = _separator([text for _, text in first if not text.startswith("#")])
     for number, text in chain(first, lines):
-        if cells := trimmed(cells_of(text, separator, f"{source.name}, line {number}")):
+        if cells := trimmed(cells_of(text, separator, source.name, number)):
             yield number, cells
 
 

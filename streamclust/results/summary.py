@@ -109,9 +109,8 @@ def clustering_summary(parameters: Mapping[str, Any], stats: Mapping[str, Any]) 
     lines = [f"{records_line(stats, 'clustered', 'rejected.tsv')}; {scoring_line(parameters)}"]
     if "added" in stats:
         lines.append(f"the last update added {stats['added']:,}")
-        lines[-1] += f", and skipped {stats['skipped']:,} whose IDs were known" * bool(
-            stats["skipped"]
-        )
+        if stats["skipped"]:
+            lines[-1] += f", and skipped {stats['skipped']:,} whose IDs were known"
         if parameters["order"] == "length":
             lines[-1] += "; new records follow the old ones, so one run over all could differ"
     lines += input_lines(stats) + (

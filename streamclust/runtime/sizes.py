@@ -4,7 +4,7 @@ import re
 
 from streamclust.errors import UsageError
 
-KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
+KIB, MIB = 1 << 10, 1 << 20
 _UNITS = "BKMGT"
 
 

@@ -156,7 +156,7 @@ class PartReader:
         try:
             self._container = self._container or self._open_container()
             rows = self._container.read(name, shape, start, stop)
-            if not self._part.guide:  # whose chunks' checksums no other writer would keep up
+            if not self._part.guide:  # zarr would renew the checksum of a chunk that it rewrote
                 self._check(name, start, rows)
         except (OSError, RuntimeError, ValueError, KeyError) as error:
             self.close()

@@ -1,5 +1,6 @@
 import shlex
 
+import numpy as np
 import pytest
 
 import streamclust
@@ -58,3 +59,8 @@ def test_unlabelled_advice_keeps_the_accuracy_of_nnc_on_real_proteins(tmp_path):
     )
     assert ours.accuracy >= nnc.accuracy - 0.02
     assert ours.stats["comparisons"] <= nnc.stats["comparisons"] / 4
+
+
+def test_rows_so_wide_that_none_fits_the_sample():
+    rows = np.random.default_rng(0).normal(size=(9, 5000))
+    assert streamclust.thresholds(rows, sample=5).stats["sample"] == 3

@@ -227,3 +227,9 @@ def test_the_summary_knows_when_means_dominate():
     shapes = plain.blobs(100, 10)
     assert read(shapes).figures["variance_of_means"] < 0.5
     assert read(shapes + np.arange(100)[:, None]).figures["variance_of_means"] > 0.9
+
+
+@pytest.mark.parametrize("option", [{"na_values": "-999"}, {"skip_rows": 1}, {"id_column": 1}])
+def test_an_option_that_an_array_would_ignore_is_refused(option):
+    with pytest.raises(UsageError, match="is for tables of text, which the array is not"):
+        read(TABLE, **option)

@@ -1,7 +1,9 @@
+import numpy as np
 import pytest
 
 import streamclust
 from streamclust import InputError, UsageError
+from streamclust.batch import Batch, Ragged
 from streamclust.readers.labels import Labels
 from streamclust.readers.source import Source
 from streamclust.runtime.accountant import Line
@@ -86,3 +88,16 @@ def test_missing_labels_are_counted_and_never_right(tmp_path):
     assert (result.stats["without_label"], result.stats["without_truth"]) == (2, 2)
     assert [tuple(row.values()) for row in result.stats["classes"]] == [("H", 1, 1), ("W", 2, 1)]
     assert "1 of 3 right, leaving out 2 with no true label" in result.summary()
+
+
+@pytest.mark.parametrize("room", [20_000, 1 << 24], ids=["on disk", "in memory"])
+def test_a_join_keeps_the_order_and_reads_the_table_about_once(room, tmp_path):
+    count, joining = 30_000, Line(512)
+    (tmp_path / "labels").write_text("".join(f"r{n}\tc{n % 7}\n" for n in range(0, count, 2)))
+    labels = Labels(sorter_in(tmp_path), room, joining)
+    labels.read(Source(tmp_path / "labels", None), None, Line(512), of_rows=False)
+    asked, before = np.random.default_rng(0).integers(count, size=count), joining.read
+    queries = Batch({"number": np.arange(count)}, {"id": Ragged.of([b"r%d" % n for n in asked])})
+    joined = Batch.concatenate(list(labels.joined(queries.pieces(10_000), "id", "label")))
+    assert joined.ragged["label"].tolist() == [b"" if n % 2 else b"c%d" % (n % 7) for n in asked]
+    assert joining.read - before <= joining.written

@@ -72,3 +72,22 @@ def test_fasta_in_any_layout(seed, tmp_path):
         records.append((header, residues))
     (tmp_path / "in").write_bytes(generator.choice(["\n", "\r\n", "\r"]).join(lines).encode())
     assert read_paths(tmp_path / "in") == (records, [])
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_missing_values_far_into_a_table(seed, tmp_path, monkeypatch):
+    """Past its first lines, the fast parser takes the spellings that the careful one has met."""
+    monkeypatch.setattr("streamclust.readers.matrices.table_parser.PIECE_ROWS", 20)
+    generator, separator = random.Random(seed), "\t,; "[seed % 4]
+    values = np.random.default_rng(seed).normal(size=(400, 7)).round(3)
+    spellings = generator.sample(["NA", "null", "#N/A", *[""] * (separator != " ")], 2)
+    notes, padding = [[], ["kinase"]][seed // 4 % 2], [""] * (seed // 8 * (separator != " "))
+    lines = [["gene", *(f"s{n}" for n in range(7)), *["description"] * len(notes)]]
+    for number, row in enumerate(values):
+        row[generator.sample(range(7), generator.randrange(4))] = np.nan
+        cells = (generator.choice(spellings) if v != v else repr(v) for v in row.tolist())
+        mark = "," if separator == ";" else "."
+        lines.append([f"g{number}", *(cell.replace(".", mark) for cell in cells), *notes, *padding])
+    (tmp_path / "in").write_text("".join(separator.join(line) + "\n" for line in lines))
+    filled = np.where(np.isnan(values), np.nanmean(values, axis=1, keepdims=True), values)
+    np.testing.assert_allclose(read(tmp_path / "in").values, filled, atol=1e-12)

@@ -172,18 +172,10 @@ def best_scores(
         across, start, stop = records, spans[span, 0], spans[span, 1]
         down, first, last = candidates, spans[span, 2], spans[span, 3]
         sign = 1
-        if _cost_across(down.lengths[first:last], work) < _cost_across(
-            across.lengths[start:stop], work
-        ):
-            across, start, stop, down, first, last, sign = (
-                down,
-                first,
-                last,
-                across,
-                start,
-                stop,
-                -1,
-            )
+        cost = _cost_across(across.lengths[start:stop], work)
+        if _cost_across(down.lengths[first:last], work) < cost:
+            across, down, sign = down, across, -1
+            start, stop, first, last = first, last, start, stop
         while first < last:
             end = _tile_end(down.lengths, first, last)
             pieces = (stop - start - 1) // (TILE_PAIRS // (end - first)) + 1

@@ -8,6 +8,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 from numba.core.caching import FunctionCache
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.core.registry import cpu_target
 
 from streamclust.measures.kernel_cache import cache_folder
@@ -55,15 +57,33 @@ def kernel(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+class _LinkedOnly(JITCodeLibrary):  # type: ignore[misc]
+    """Numba would optimise a subroutine and emit its machine code again inside each caller."""
+
+    def _optimize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # keeps a copy, for the kernels
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+
+
+class _SubroutineCompiler(Compiler):  # type: ignore[misc]
+    def __init__(self, typing: Any, target: Any, _: Any, *rest: Any) -> None:
+        super().__init__(typing, target, _LinkedOnly(target.codegen(), "subroutine"), *rest)
+
+
+_SUBROUTINE = {"no_cpython_wrapper": True, "pipeline_class": _SubroutineCompiler, **_OPTIONS}
+
+
 def subroutine(function: Function) -> Function:
     """Compile a function that only kernels call; it is cached as a part of them."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(**_SUBROUTINE)(function))
 
 
 def inlined(function: Function) -> Function:
     """As `subroutine`, for one so small that passing its arrays would cost more than its work."""
-    options = {"no_cpython_wrapper": True, "forceinline": True, **_OPTIONS}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(forceinline=True, **_SUBROUTINE)(function))
 
 
 def spliced(function: Function) -> Function:

@@ -171,10 +171,8 @@ def make_seeds(
             letters[at] = codes[at]
         for word in range(1, shapes.short_word + 1):
             if wanted >> word & 1:
-                words = found[
-                    count : count
-                    + _hash_words(letters, length, (1 << word) - 1, np.intp(0), hashes)
-                ]
+                positions = _hash_words(letters, length, (1 << word) - 1, np.intp(0), hashes)
+                words = found[count : count + positions]
                 for at in range(len(words)):
                     words[at] = hashes[at] & ~31 | 2 * word + 1
                 count += (

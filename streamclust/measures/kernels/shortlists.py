@@ -66,9 +66,8 @@ def _offer(
         head = np.uintp(hits[hit, 0])
         if counter.most_listed and counter.listed[head] == counter.most_listed:
             hits[start + spent, 0] = head
-            spent += counter.ranks_by_all and not counter.entries[head] >> np.uint64(
-                32
-            ) & np.uint64(1)
+            is_plain_word = counter.entries[head] >> np.uint64(32) & np.uint64(1)
+            spent += counter.ranks_by_all and not is_plain_word
             continue
         counter.listed[head] += 1
         for at in range(hits[hit, 1], hits[hit, 2]):

@@ -83,9 +83,8 @@ class _Cleaner:
         if policy == "drop":
             self._reject(counts > 0, "a value is missing")
         cells.values[missing] = 0
-        cells.values[missing] = cells.spread(cells.totals(cells.values) / (cells.width - counts))[
-            missing
-        ]
+        means = cells.totals(cells.values) / (cells.width - counts)
+        cells.values[missing] = cells.spread(means)[missing]
         return int(counts[self._kept].sum())
 
     def transform(self, transforms: Transforms, metric: str) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from streamclust.errors import InputError
+from streamclust.errors import InputError, UsageError
 from streamclust.readers.matrices import array_files, market
 from streamclust.readers.matrices.containers import find_matrix
 from streamclust.readers.matrices.matrix import Matrix, Reading, find_columns
@@ -71,11 +71,8 @@ def _from_folder(folder: Path, reading: Reading) -> Matrix:
 def _from_container(root: Any, name: str, reading: Reading, line: Line | None) -> Matrix:
     layout = reading.layout
     with array_files.blaming_damage(name):
-        stored, kinds = (
-            (found, [])
-            if (found := in_memory(root, layout.dataset, name))
-            else find_matrix(root, layout.dataset, name)
-        )
+        held = in_memory(root, layout.dataset, name)
+        stored, kinds = (held, []) if held else find_matrix(root, layout.dataset, name)
         if layout.transpose and not layout.columns and len(set(kinds)) < 2:
             stored, kinds = stored.flip(), []
             reading = replace(reading, layout=replace(layout, transpose=False))
@@ -86,7 +83,15 @@ def _from_container(root: Any, name: str, reading: Reading, line: Line | None) -
 
 
 def _arranged(matrix: Matrix, reading: Reading) -> Matrix:
+    """For all formats but tables. A later input or a query may differ in format from the first."""
     layout = reading.layout
+    for_tables = {
+        "--na-values": layout.na_values,
+        "--skip-rows": layout.skip_rows,
+        "--id-column": layout.id_column,
+    }
+    if not reading.expected and (option := next(filter(for_tables.get, for_tables), None)):
+        raise UsageError(f"{option} is for tables of text, which {matrix.name} is not")
     if layout.columns:
         matrix = matrix.taking(
             find_columns(layout.columns, matrix.columns.names, matrix.name, "--columns")

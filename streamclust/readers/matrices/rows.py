@@ -147,9 +147,9 @@ class Rows(Records):
             Rejection(ids[row], self.names[inputs[row]], int(lines[row]), reason)
             for row, reason in sorted(reasons.items())
         ]
-        return piece[
-            np.delete(np.arange(len(piece)), list(reasons))
-        ] if reasons else piece, rejections
+        if reasons:
+            piece = piece[np.delete(np.arange(len(piece)), list(reasons))]
+        return piece, rejections
 
     @property
     def _reader_memory(self) -> int:

@@ -55,9 +55,8 @@ class _Stream:
         if stop > (end := self._first + len(self._held)):
             with blaming_damage(self._name):
                 more = np.asarray(self._array[end : stop + -stop % self._step])
-            self._held = np.concatenate([self._held[start - self._first :], more])[
-                max(start - end, 0) :
-            ]
+            held = np.concatenate([self._held[start - self._first :], more])
+            self._held = held[max(start - end, 0) :]
             self._first = start
         if len(taken := self._held[start - self._first : stop - self._first]) < stop - start:
             raise InputError(f"{self._name} is damaged: one of its arrays is too short")

@@ -53,7 +53,7 @@ def split_rows(
     rows = []
     for number, line in lines:
         try:
-            cells = cells_of(line, separator, "")
+            cells = cells_of(line, separator, "", number)
         except InputError:  # a title may hold a stray quote; in a row it is reported later
             cells = line.split(separator)
         kinds = list(map(spelling.kind, cells))

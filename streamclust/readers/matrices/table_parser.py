@@ -143,7 +143,7 @@ class TableParser:
         width, place = len(self.labels), f"{self.name}, line {number}"
         if COMMENT.match(line) and not self._is_row(line.split(self.separator)):
             return None
-        cells = cells_of(line, self.separator, place)
+        cells = cells_of(line, self.separator, self.name, number)
         if len(cells) == 1 < width and " " in cells[0] and not cells[0][-1].isdigit():
             # A note, which is rejected as it is when a spreadsheet pads it with separators.
             return [cells[0] if at == self.roles.id_at else "" for at in range(width)]

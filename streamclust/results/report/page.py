@@ -86,9 +86,8 @@ def store_page(store: StoredClusters) -> bytes:
     note = f"Blocks of {format_size(io['block_size'])}, read and written, in case {io['case']}."
     sections.append(Section("Disk blocks, predicted and measured", note, svg(figures.blocks, io)))
     inputs = store.manifest.inputs
-    made_from = f"made from {', '.join(inputs[:5])}" + f" and {len(inputs) - 5:,} more" * (
-        len(inputs) > 5
-    )
+    made_from = f"made from {', '.join(inputs[:5])}"
+    made_from += f" and {len(inputs) - 5:,} more" if inputs[5:] else ""
     facts = clustering_summary(parameters, stats).partition("\n\n")[0].splitlines()
     return _page(store.path.resolve().name, [made_from, *facts], sections)
 
