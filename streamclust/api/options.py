@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from numbers import Real
 from typing import Any, TypeAlias, TypedDict, TypeVar
 
 from streamclust.errors import UsageError
