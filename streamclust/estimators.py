@@ -28,7 +28,7 @@ with needing_extra("sklearn", "an estimator"):
     from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 
-def _columns(table: Path, *names: str) -> list[list[Any]]:
+def _columns(table: Path, *names: str) -> list[list[str]]:
     stretches = list(tsv.read_columns([table.read_bytes()]))
     return [[cell for columns in stretches for cell in columns[name]] for name in names]
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamclust.arrays import Array, group_bounds, offsets_of, ranges, stable_order
-from streamclust.batch import Ragged
+from streamclust.batch import Batch, Ragged
 
 
 class PackedRows(NamedTuple):
@@ -175,3 +175,11 @@ def take_columns(data: Ragged, width: int, columns: Array) -> Ragged:
     rows, old, values = Entries.of(data, width)
     kept = places[old] >= 0
     return Entries(rows[kept], places[old[kept]], values[kept]).packed(len(data), len(columns))
+
+
+def widened(rows: Batch) -> Batch:
+    """With their values in float64, if those are float32."""
+    data = rows.ragged["data"]
+    if data.values.dtype != np.float32:
+        return rows
+    return rows.with_ragged(data=Ragged(data.values.astype(np.float64), data.offsets))

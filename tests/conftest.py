@@ -1,8 +1,13 @@
+import signal
+
 import pytest
 
 import streamclust
 from streamclust.synthetic import Families
 from tests import plain_loops
+
+# Started in the background, we ignore Ctrl-C, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

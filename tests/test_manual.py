@@ -41,7 +41,7 @@ def test_examples(page, tmp_path):
     # The README's public data, which no test downloads.
     shutil.copy(tmp_path / "proteins.fa", tmp_path / "swissprot.fa")
     shutil.copy(tmp_path / "expression.tsv", tmp_path / "yeast.tsv")
-    shutil.copy(tmp_path / "categories.tsv", tmp_path / "go_slim_mapping.tab")
+    shutil.copy(tmp_path / "categories.tsv", tmp_path / "go_slim_mapping.tab.gz")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     for kind, code in examples(page):
         shell = ["bash", "-eo", "pipefail"] if kind == "sh" else [sys.executable]
@@ -62,7 +62,7 @@ def test_the_reference_is_current():
     assert make_reference.PAGE.read_text() == make_reference.reference()
 
 
-@pytest.mark.parametrize("name", filter(make_reference.function_of, cli.commands))
+@pytest.mark.parametrize("name", list(filter(make_reference.function_of, cli.commands)))
 def test_every_option_is_a_keyword(name):
     options = {option.name for option in cli.commands[name].params if option.expose_value}
     keywords = {each.name for each in make_reference.keywords_of(make_reference.function_of(name))}

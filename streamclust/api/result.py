@@ -93,7 +93,7 @@ class Clustering:
     def stretches(self, *, memory: Size | None = None) -> Iterator[dict[str, list[Any]]]:
         """clusters.tsv, some thousand rows at a time, with a list for each column."""
         with self._reading(memory) as store:
-            yield from tsv.read_columns(whole_table(store))
+            yield from map(tsv.typed, tsv.read_columns(whole_table(store)))
 
     def assignments(self, *, memory: Size | None = None) -> Iterator[dict[str, Any]]:
         """The rows of clusters.tsv, in input order, with numbers as numbers."""

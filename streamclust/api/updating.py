@@ -119,6 +119,12 @@ class _Update:
     def _sift(self, existing: str) -> None:
         if existing != "keep":
             self._additions.leave_out_known()
+        if self._additions.skipped and not self._records.has_ids:
+            raise InputError(
+                f"the new rows have no IDs, and {self._path} has some of the numbers that they "
+                f"would get, such as {self._additions.first_skipped()}; give them IDs, or add "
+                "them all the same with --existing keep"
+            )
         if existing == "error" and (count := self._additions.skipped):
             raise InputError(
                 f"{count:,} of the new records have IDs that {self._path} has, such as "
@@ -134,6 +140,8 @@ class _Update:
             inherit(writer, self._clusters.parts, self._old, records.is_double, line)
         with rejections_table(writer, accountant) as table:
             _join_rejections(self._path, self._rejections, table)
+            if open_finished(self._path) != self._old:  # only the store being written is locked
+                raise StoreError(f"{self._path} changed while it was being read; run this again")
         additions.state = manifest.levels[0]
         figures = records.figures() | {
             "rejected": (self._old.stats or {})["rejected"] + records.rejected,

@@ -11,6 +11,7 @@ from streamclust.arrays import Array
 from streamclust.batch import Batch, skip
 from streamclust.leaders.levels import NUMBER
 from streamclust.leaders.stored import StoredClusters
+from streamclust.packing import widened
 from streamclust.readers.records import Fingerprint, Records
 from streamclust.runtime.context import Context
 from streamclust.store.manifest import Level
@@ -46,7 +47,7 @@ class Additions:
 
         def noted() -> Iterator[Batch]:
             for piece in self._context.progress.counting(records.read(rejections)):
-                fingerprint.add(piece)
+                fingerprint.add(widened(piece))  # a later update may widen the store
                 yield piece
 
         self._spool = self._written(noted())

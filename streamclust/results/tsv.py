@@ -39,12 +39,14 @@ def rows(columns: Sequence[Column]) -> bytes:
     return b"\n".join([*map(b"\t".join, zip(*map(_cells, columns), strict=True)), b""])
 
 
-def cell_type(column: str) -> type:
-    return _CELL_TYPES.get(column.split("_")[0], str)
+def typed(columns: dict[str, list[str]]) -> dict[str, list[Any]]:
+    """Columns of clusters.tsv, with numbers as numbers."""
+    kinds = {name: _CELL_TYPES.get(name.split("_")[0], str) for name in columns}
+    return {name: list(map(kinds[name], cells)) for name, cells in columns.items()}
 
 
-def read_columns(text: Iterable[bytes]) -> Iterator[dict[str, list[Any]]]:
-    """Stretches of such a table, a list for each column, with numbers as numbers."""
+def read_columns(text: Iterable[bytes]) -> Iterator[dict[str, list[str]]]:
+    """Stretches of such a table, with a list for each column."""
     rest, names = b"", list[str]()
     for chunk in text:
         lines, _, rest = (rest + chunk).rpartition(b"\n")
@@ -53,7 +55,4 @@ def read_columns(text: Iterable[bytes]) -> Iterator[dict[str, list[Any]]]:
             names = header.decode().split("\t")
         if lines:
             cells = lines.decode().replace("\n", "\t").split("\t")
-            yield {
-                name: list(map(cell_type(name), cells[place :: len(names)]))
-                for place, name in enumerate(names)
-            }
+            yield {name: cells[place :: len(names)] for place, name in enumerate(names)}

@@ -7,10 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from streamclust.batch import Batch, Ragged
 from streamclust.errors import StoreError
+from streamclust.packing import widened
 from streamclust.runtime.accountant import Line
 from streamclust.runtime.sizes import MIB, blocks_in
 from streamclust.store.folder import PartFolder
@@ -46,7 +44,7 @@ def inherit(store: StoreWriter, parts: PartFolder, old: Manifest, widen: bool, l
 
     def carried(part: Part) -> Part:
         if widen and part.ragged.get("data") == "float32":
-            pieces = map(_widened, parts.scan_all([part], line, MIB))
+            pieces = map(widened, parts.scan_all([part], line, MIB))
             return store.parts.write(str(Path(part.name).with_suffix("")), pieces, "leader_1", line)
         _link(parts.path / part.name, store.path / part.name, line)
         return part
@@ -54,11 +52,6 @@ def inherit(store: StoreWriter, parts: PartFolder, old: Manifest, widen: bool, l
     for level, theirs in zip(store.manifest.levels, old.levels, strict=True):
         level.runs = list(map(carried, theirs.runs))
         level.prototypes = list(map(carried, theirs.prototypes))
-
-
-def _widened(piece: Batch) -> Batch:
-    data = piece.ragged["data"]
-    return piece.with_ragged(data=Ragged(data.values.astype(np.float64), data.offsets))
 
 
 def _link(source: Path, target: Path, line: Line) -> None:

@@ -62,5 +62,5 @@ def test_unlabelled_advice_keeps_the_accuracy_of_nnc_on_real_proteins(tmp_path):
 
 
 def test_rows_so_wide_that_none_fits_the_sample():
-    rows = np.random.default_rng(0).normal(size=(9, 5000))
+    rows = np.random.default_rng(0).normal(size=(9, 5000)) * 2 ** np.arange(9)[:, None]
     assert streamclust.thresholds(rows, sample=5).stats["sample"] == 3

@@ -9,6 +9,7 @@ import pytest
 
 import streamclust
 from streamclust import InputError, StoreError, UsageError
+from streamclust.api import updating
 from streamclust.leaders.leader_pass import LeaderPass
 from streamclust.synthetic import Families
 from tests import plain_rows
@@ -194,3 +195,33 @@ def test_what_cannot_be_added(halves, tmp_path):
     with pytest.raises(UsageError, match="made by kmeans"):
         streamclust.update(streamclust.kmeans(np.eye(3), tmp_path / "k", k=2), np.eye(3))
     assert contents(store) == before
+
+
+def test_a_repeat_is_known_after_the_store_was_widened(tmp_path):
+    old, single, double = np.random.default_rng(0).normal(size=(3, 20, 4))
+    store = streamclust.cluster(old.astype("f4"), tmp_path / "store", distance=2)
+    updates = single.astype("f4"), double, single.astype("f4")
+    assert [streamclust.update(store, rows).records for rows in updates] == [40, 60, 60]
+
+
+@pytest.mark.parametrize("existing", ["error", "skip"])
+def test_a_row_is_never_skipped_for_the_number_that_it_was_given(existing, tmp_path):
+    (tmp_path / "old.tsv").write_text("id\ta\tb\n1\t0.5\t1\n2\t2\t1.5\n3\t4\t4.5\n")
+    store = streamclust.cluster(tmp_path / "old.tsv", tmp_path / "store", distance=1)
+    with pytest.raises(streamclust.InputError, match=r"have no IDs, .* such as 3; give them IDs"):
+        streamclust.update(store, np.ones((2, 2)), existing=existing)
+
+
+def test_a_source_that_changes_meanwhile_is_noticed(tmp_path, monkeypatch):
+    store = streamclust.cluster({"a": "MKVLW"}, tmp_path / "store", score=20)
+    real = updating.inherit
+
+    def overtaken(*arguments):
+        real(*arguments)
+        monkeypatch.setattr(updating, "inherit", real)
+        streamclust.update(store, {"b": "WWHHC", "bad": "12345"})
+
+    monkeypatch.setattr(updating, "inherit", overtaken)
+    with pytest.raises(streamclust.StoreError, match="changed while it was being read"):
+        streamclust.update(store, {"c": "CCDDE"}, tmp_path / "new")
+    assert streamclust.update(store, {"c": "CCDDE"}, tmp_path / "new").records == 3

@@ -233,3 +233,9 @@ def test_the_summary_knows_when_means_dominate():
 def test_an_option_that_an_array_would_ignore_is_refused(option):
     with pytest.raises(UsageError, match="is for tables of text, which the array is not"):
         read(TABLE, **option)
+
+
+def test_a_symmetric_matrix_must_be_square(tmp_path):
+    (tmp_path / "in").write_text("%%MatrixMarket matrix coordinate real symmetric\n3 2 1\n3 1 3\n")
+    with pytest.raises(InputError, match="line 2: a symmetric matrix must be square"):
+        read(tmp_path / "in")

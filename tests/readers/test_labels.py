@@ -100,4 +100,5 @@ def test_a_join_keeps_the_order_and_reads_the_table_about_once(room, tmp_path):
     queries = Batch({"number": np.arange(count)}, {"id": Ragged.of([b"r%d" % n for n in asked])})
     joined = Batch.concatenate(list(labels.joined(queries.pieces(10_000), "id", "label")))
     assert joined.ragged["label"].tolist() == [b"" if n % 2 else b"c%d" % (n % 7) for n in asked]
-    assert joining.read - before <= joining.written
+    # What was written, and for each batch the table's fences, which such small blocks make many.
+    assert joining.read - before <= 1.5 * joining.written

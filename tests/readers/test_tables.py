@@ -269,3 +269,12 @@ def test_large_tables_read_exactly_either_way_round(tmp_path):
     assert any(
         line["term"] == "transposing" and line["written"] for line in found.io["io"]["lines"]
     )
+
+
+def test_hints_fit_the_fault(tmp_path):
+    with pytest.raises(InputError, match=r"line 2, .* see --na-values"):
+        table(tmp_path, CLEAN.replace("-2", "#DIV/0!").replace("|", ","))
+    (tmp_path / "upper").write_text(CLEAN.upper().replace("|", ","))
+    (tmp_path / "lower").write_text(CLEAN.replace("|", ","))
+    with pytest.raises(InputError, match=r"has no column s1 .*; case counts, and it has S1"):
+        read([tmp_path / "lower", tmp_path / "upper"])

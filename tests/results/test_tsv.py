@@ -21,5 +21,6 @@ def test_a_table_reads_back_however_it_is_cut():
     ids, *numbers = columns.values()
     text = tsv.header_row(columns) + tsv.rows([[i.encode() for i in ids], *map(np.array, numbers)])
     for size in range(1, len(text) + 1):
-        read = list(tsv.read_columns(text[at : at + size] for at in range(0, len(text), size)))
+        chunks = (text[at : at + size] for at in range(0, len(text), size))
+        read = list(map(tsv.typed, tsv.read_columns(chunks)))
         assert {name: [c for some in read for c in some[name]] for name in columns} == columns

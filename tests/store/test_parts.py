@@ -48,7 +48,7 @@ def test_selecting_finds_every_match_and_reads_what_it_predicts(seed, store_form
     generator = random.Random(seed)
     rows = sorted(random_rows(generator, generator.choice([1, 8, 9, 300])))
     folder, line = PartFolder(tmp_path, store_format), Line(256)
-    part = folder.write("run", batch_of(rows).pieces(generator.choice([1, 5000])), KEY, line)
+    part = folder.write("run", batch_of(rows).pieces(generator.choice([1, 5000])), KEY[0], line)
     assert rows_of(folder.scan(part, line, 2000)) == rows
     wanted = {row[:2] for row in generator.choices(rows, k=3)} | {(0, 9), (999, 0)}
     fields, line = dict(zip("ab", np.array(list(wanted)).T, strict=True)), Line(256)

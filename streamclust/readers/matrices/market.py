@@ -1,7 +1,6 @@
 """Matrix Market files, alone or as the folder that 10x Genomics writes."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -93,6 +92,8 @@ def read_market(source: Source, reading: Reading) -> Matrix:
     if len(sizes) != 2 + (banner[2] == "coordinate") or min(sizes) < 0:
         raise InputError(f"{name}, line {number}: a Matrix Market file has its sizes here")
 
+    if _MIRRORS[banner[4]] and sizes[0] != sizes[1]:
+        raise InputError(f"{name}, line {number}: a {banner[4]} matrix must be square")
     path = Path(source.path)
     barcodes, features = _beside(path, "barcodes"), _beside(path, "features", "genes")
     count, width = sizes[1::-1] if barcodes else sizes[:2]
@@ -115,11 +116,11 @@ def read_market(source: Source, reading: Reading) -> Matrix:
 
 
 def _parsed(lines: list[str], width: int) -> Array | None:
-    for dtype in (np.int64, np.float64):  # counts parse in half the time
-        with suppress(ValueError):
-            table = np.loadtxt(lines, dtype, "%", ndmin=2)
-            return table.astype(np.float64) if table.shape[1] == width else None
-    return None
+    try:
+        table = np.loadtxt(lines, comments="%", ndmin=2)
+    except ValueError:
+        return None
+    return table if table.shape[1] == width else None
 
 
 def _content_numbers(first: int, lines: list[str]) -> list[int]:

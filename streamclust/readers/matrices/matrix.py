@@ -110,6 +110,8 @@ class Matrix:
             if absent := [key[0] for key in _in_turn(expected.names) if key not in places]:
                 more = " a second time" * (absent[0] in self.column_names)
                 more += f" (nor {len(absent) - 1:,} more)" if absent[1:] else ""
+                alike = (name for name in self.column_names if name.lower() == absent[0].lower())
+                more += "".join(f"; case counts, and it has {n}" for n in set(alike) - {absent[0]})
                 raise InputError(f"{self.name} has no column {absent[0]}{more}")
             return self.taking([places[key] for key in _in_turn(expected.names)])
         if not expected.named and self.width == expected.of_file:

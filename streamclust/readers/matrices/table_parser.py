@@ -42,7 +42,7 @@ class TableParser:
     labels: list[str]  # of all columns
     roles: Roles
     spelling: Spelling
-    first_line: int
+    possible_header: int  # the first row's line, if no header was found
 
     def pieces(self, lines: Lines, promised: int | None) -> Iterator[Batch]:
         count = 0
@@ -162,7 +162,9 @@ class TableParser:
         return all(self.spelling.kind(cell) is Kind.NUMBER for cell in last)
 
     def _hint(self, number: int) -> str:
-        return "; if it is a header, see --header and --skip-rows" * (number == self.first_line)
+        return "; if it is a header, see --header and --skip-rows" * (
+            number == self.possible_header
+        )
 
     def _numbers(self, number: int, cells: list[str]) -> list[float]:
         numbers, is_point = [], self.spelling.decimal != ","

@@ -57,7 +57,8 @@ def read_table(source: Source, reading: Reading) -> Matrix:
 
     labels = [text or f"column {at}" for at, text in enumerate(head.header or [""] * head.width, 1)]
     body = first[len(first) - len(head.body) :]
-    parser = TableParser(name, separator, labels, roles, spelling, body[0][0] if body else 0)
+    doubtful = body[0][0] if body and not head.header else 0
+    parser = TableParser(name, separator, labels, roles, spelling, doubtful)
     return Matrix(
         name,
         len(roles.values),

@@ -18,7 +18,7 @@ from streamclust.runtime.accountant import IOReport
 BLUE, ORANGE = "#2b6cb0", "#dd8a2e"
 
 _WIDTH = 9.0
-_STYLE: Any = {
+STYLE: Any = {
     "svg.fonttype": "none",
     "svg.hashsalt": "streamclust",
     "text.parse_math": False,  # a column's name is text, whatever it holds
@@ -32,7 +32,7 @@ _STYLE: Any = {
 
 
 def svg(draw: Callable[..., None], *data: Any) -> str:
-    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+    with mpl.rc_context(STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the browser sets the text, in its own fonts
         figure = Figure((_WIDTH, 3), layout="constrained")
         draw(figure, *data)
