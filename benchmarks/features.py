@@ -55,6 +55,7 @@ def _export(name, options):
 
 
 FASTA, TABLE = _read_fasta("proteins.fa"), _read_table("rows.tsv")
+_FEW = _read_fasta("few.fa")
 _SPARSE = "X/data", "X/indices", "X/indptr"
 _NPY = script("reading: NumPy", "numpy", "np.load('rows.npy')")
 _PYTHON = script("importing NumPy", "numpy", "")
@@ -107,14 +108,14 @@ FEATURES = [
             "[c.classify(residues, 'nnc') for _, residues in p.read_fasta('queries.fa')]"
         ),
     ),
-    Feature("classify by score", "classify by_score queries.fa -o out --method subleader", FASTA),
+    Feature("classify by score", "classify by_score queries.fa -o out --method subleader", _FEW),
     Feature(
         "classify by identity, with labels",
         "classify families new.fa -o out --method subleader --labels labels.tsv",
         FASTA,
     ),
     Feature("thresholds", "thresholds proteins.fa", FASTA),
-    Feature("experiment", "experiment few.fa -o out --score 200,700", _read_fasta("few.fa")),
+    Feature("experiment", "experiment few.fa -o out --score 200,700", _FEW),
     Feature("update by a tenth", "update families new.fa -o out", FASTA),
     _export("tsv", "--level 2"),
     _export("pairs", "--level 2"),

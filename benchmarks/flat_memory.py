@@ -27,6 +27,7 @@ JOBS = [
     f"export score --format pairs --level 2 -o {os.devnull}",
     f"export score --format tsv --level 2 -o {os.devnull}",
     "verify score",
+    "report score -o out",
     "enrich score labels.tsv --level 2 -o out",
     "kmeans rows.npy -k 8 -o kmeans",
     "cluster rows.npy -o distance --distance 3,2",

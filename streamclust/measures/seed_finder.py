@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamclust.arrays import Array
+from streamclust.arrays import Array, group_bounds
 from streamclust.batch import Ragged
 from streamclust.measures.kernels import seeds as seed_kernels
 from streamclust.measures.kernels.seeds import SENTINELS, SeedIndex
@@ -20,7 +20,7 @@ class Hits(NamedTuple):
 
     def without_misses(self) -> "Hits":
         """Only the candidates that have a hit."""
-        some = np.flatnonzero(np.diff(self.ends))
+        some = np.flatnonzero(self.ends[1:] != self.ends[:-1])
         return Hits(self.entries, np.append(0, self.ends[some + 1]), self.numbers[some])
 
 
@@ -50,8 +50,13 @@ class SeedFinder:
         self, seeds: Ragged, numbers: Array, groups: Array, after: Array | None = None
     ) -> Hits:
         """Candidates from the batch itself are only for the queries from `after` on."""
-        first, stop = (self._groups.searchsorted(groups, side) for side in ("left", "right"))
-        ranges = np.column_stack([first, first if after is None else after, stop])
+        bounds = group_bounds(groups)
+        spans = [
+            self._groups.searchsorted(groups[bounds[:-1]], s) for s in ("left", "left", "right")
+        ]
+        ranges = np.column_stack(spans).repeat(np.diff(bounds), axis=0)
+        if after is not None:
+            ranges[:, 1] = after
         sifted = np.empty(len(seeds.values) + 1, np.uint32)
         entries = np.empty((len(seeds.values), 3), np.int32)
         ends = np.empty(len(seeds) + 1, np.int64)

@@ -51,9 +51,10 @@ class Shortlists:
         self.seeds = Ragged.concatenate(list(executor.map_in_order(seeder.seeds, jobs)))
         self._index = index_of(self.seeds)
         self.finder = SeedFinder(queries.groups, *self._index)
-        self._unspent, self._offered, self._next_sifting = self._index.bloom, 0, 0
         short = np.minimum(queries.lengths[queries.lengths < seeding.short], seeding.short_word)
         self._word_lengths = sum(1 << length for length in set(short.tolist()))
+        self._unspent = self._word_lengths, self._index.bloom  # the plain words worth looking up
+        self._offered = self._next_sifting = 0
         self.takes_stored_seeds = not self._word_lengths  # which lack the plain words
         expected = np.minimum(self.seeds.lengths, queries.lengths * seeding.rate)
         slots = len(queries), seeding.places
@@ -85,7 +86,7 @@ class Shortlists:
         return seeds.astype(np.int64)
 
     def hits(self, candidates: Side) -> Hits:
-        seeds = self._seeder.seeds(candidates, self._word_lengths, self._unspent)
+        seeds = self._seeder.seeds(candidates, *self._unspent)
         return self.finder.hits(seeds, candidates.numbers, candidates.groups)
 
     def _counter_for(self, hits: Hits) -> Counter:
@@ -104,14 +105,15 @@ class Shortlists:
         for rows, hits in zip(pieces, found, strict=True):
             self.offer(hits, rows.start)
         self._offered += int(candidates.lengths.sum())
-        if self._counter.most_listed and self._offered >= self._next_sifting:
+        is_one_group = self._records.groups[0] == self._records.groups[-1]  # each spends its own
+        if self._counter.most_listed and is_one_group and self._offered >= self._next_sifting:
             self._forget_spent_words()
 
     def _forget_spent_words(self) -> None:
         """Short words soon have their share of leaders, and looking them up is then a waste."""
-        self._unspent = np.zeros_like(self._index.bloom)
-        index = self._index._replace(bloom=self._unspent)
-        seed_kernels.fill_unspent(index, self._counter.listed, self._counter.most_listed)
+        index = self._index._replace(bloom=np.zeros_like(self._index.bloom))
+        lengths = seed_kernels.fill_unspent(index, self._counter.listed, self._counter.most_listed)
+        self._unspent = lengths, index.bloom
         self._next_sifting = self._offered * 5 // 4 + 2 * len(self._counter.listed)
 
     def pending(self, queries: slice = slice(0, None)) -> Array:

@@ -38,8 +38,8 @@ class ContainerWriter(Protocol):
 class ContainerReader(Protocol):
     def stamp(self) -> str: ...
 
-    def read(self, name: str, shape: Shape, start: int, stop: int) -> Array:
-        """Rows from a chunk's start to a chunk's or the array's end. Damage raises OSError."""
+    def read(self, name: str, shape: Shape, first: int, chunks: Array) -> None:
+        """Fill `chunks` with an array's, from number `first` on. Damage raises OSError."""
 
     def close(self) -> None: ...
 

@@ -23,6 +23,8 @@ SUFFIX = ".h5"
 _TABLE, _SIZE = "chunks", "size"
 _ENTRY = np.dtype([("offset", "<i8"), ("crc32c", "<u4")])
 
+_FLETCHER = 4  # bytes after each chunk
+_MOST_CHUNKS = 256  # in one read; the system limits its buffers
 # The chunk cache would move blocks behind the accountant's back, and HDF5's locks fail on NFS.
 _ACCESS = {"rdcc_nbytes": 0, "locking": False}
 
@@ -103,18 +105,25 @@ class Reader:
                 file[name].id.get_num_chunks()
             return str(file.attrs["crc32c"])
 
-    def read(self, name: str, shape: Shape, start: int, stop: int) -> Array:
-        count = -(-(stop - start) // shape.chunk)
-        table = self._guide[name] + start // shape.chunk * _ENTRY.itemsize
-        entries = np.frombuffer(os.pread(self._file, count * _ENTRY.itemsize, table), _ENTRY)
-        chunks = np.empty((count, shape.chunk, *shape.columns), shape.dtype)
-        left = stop - start
-        for chunk, (offset, expected) in zip(chunks, entries.tolist(), strict=True):
-            size = os.preadv(self._file, [chunk.data], offset)
-            if size < chunk.nbytes or checksum(0, chunk[:left]) != expected:
+    def read(self, name: str, shape: Shape, first: int, chunks: Array) -> None:
+        table, size = self._guide[name] + first * _ENTRY.itemsize, len(chunks) * _ENTRY.itemsize
+        entries = np.frombuffer(os.pread(self._file, size, table), _ENTRY).tolist()
+        stride, start, left = chunks[0].nbytes + _FLETCHER, 0, shape.rows - first * shape.chunk
+        buffers, between = list[Any](), bytearray(_FLETCHER)
+        # Neighbours are read in one call: each call makes this thread queue for the GIL again.
+        for at, (chunk, (offset, _)) in enumerate(zip(chunks, entries, strict=True), 1):
+            buffers += [chunk.data, between]
+            if (
+                at == len(entries)
+                or entries[at][0] != offset + stride
+                or at - start == _MOST_CHUNKS
+            ):
+                if os.preadv(self._file, buffers, entries[start][0]) < (at - start) * stride:
+                    raise OSError("it is truncated")
+                buffers, start = [], at
+        for at, (chunk, (_, expected)) in enumerate(zip(chunks, entries, strict=True)):
+            if checksum(0, chunk[: left - at * shape.chunk]) != expected:
                 raise OSError(f"a checksum of its array {name} is wrong")
-            left -= shape.chunk
-        return chunks.reshape(-1, *shape.columns)[: stop - start]
 
     def close(self) -> None:
         os.close(self._file)

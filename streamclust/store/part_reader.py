@@ -143,30 +143,30 @@ class PartReader:
         if stop <= end:
             return held[start - first : stop - first]
         shape = self._shapes[name]
-        begin = max(start - start % shape.chunk, end)
-        rows = self._read_blocks(name, begin, min(stop + -stop % shape.chunk, shape.rows))
-        last = (len(rows) - 1) // shape.chunk * shape.chunk
-        self._last_block[name] = begin + last, rows[last:].copy()
-        if start < end:
-            return np.concatenate([held[start - first :], rows[: stop - begin]])
-        return rows[start - begin : stop - begin]
+        begin, kept = max(start - start % shape.chunk, end), max(end - start, 0)
+        count = blocks_in(stop - begin, shape.chunk)
+        rows = np.empty((kept + count * shape.chunk, *shape.columns), shape.dtype)
+        if kept:
+            rows[:kept] = held[-kept:]
+        chunks = rows[kept:].reshape(count, shape.chunk, *shape.columns)
+        self._read_blocks(name, begin, chunks)
+        self._last_block[name] = begin + (count - 1) * shape.chunk, chunks[-1].copy()
+        return rows[start - begin + kept : stop - begin + kept]
 
-    def _read_blocks(self, name: str, start: int, stop: int) -> Array:
+    def _read_blocks(self, name: str, start: int, chunks: Array) -> None:
         shape = self._shapes[name]
         try:
             self._container = self._container or self._open_container()
-            rows = self._container.read(name, shape, start, stop)
+            self._container.read(name, shape, start // shape.chunk, chunks)
             if not self._part.guide:  # zarr would renew the checksum of a chunk that it rewrote
-                self._check(name, start, rows)
+                self._check(name, start, chunks.reshape(-1, *shape.columns)[: shape.rows - start])
         except (OSError, RuntimeError, ValueError, KeyError) as error:
             self.close()
             if getattr(error, "errno", None) in (errno.EMFILE, errno.ENFILE):
                 raise
             cause = "a file is missing" if isinstance(error, FileNotFoundError) else error
             raise StoreError(f"cannot read the part {self._path}: {cause}") from error
-        blocks = blocks_in(len(rows), shape.chunk)
-        line_for(name, self._line).count_read(blocks, blocks * shape.chunk * rows[:1].nbytes)
-        return rows
+        line_for(name, self._line).count_read(len(chunks), chunks.nbytes)
 
     def _check(self, name: str, start: int, rows: Array) -> None:
         """Chunks have checksums of their own; this is the whole array's, if all of it is read."""

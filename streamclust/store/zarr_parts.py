@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import google_crc32c
-import numpy as np
 import zarr
 from zarr.codecs import Crc32cCodec
 from zarr.storage import MemoryStore
@@ -20,8 +19,8 @@ from streamclust.store.containers import Shape
 SUFFIX = ".zarr"
 
 
-def _chunk_path(part: Path, name: str, shape: Shape, start: int) -> Path:
-    return part / name / f"c.{start // shape.chunk}{'.0' * len(shape.columns)}"
+def _chunk_path(part: Path, name: str, shape: Shape, number: int) -> Path:
+    return part / name / f"c.{number}{'.0' * len(shape.columns)}"
 
 
 def _checksum(data: bytes) -> bytes:
@@ -40,7 +39,7 @@ class Writer:
         shape = self._shapes[name]
         for start in range(0, len(rows), chunk):
             data = rows[start : start + chunk].tobytes().ljust(chunk * rows[:1].nbytes, b"\0")
-            path = _chunk_path(self._path, name, shape, shape.rows + start)
+            path = _chunk_path(self._path, name, shape, (shape.rows + start) // chunk)
             path.write_bytes(data + _checksum(data))
         self._shapes[name] = shape._replace(rows=shape.rows + len(rows))
 
@@ -77,17 +76,13 @@ class Reader:
             json.loads((array / "zarr.json").read_bytes())
         return stamp
 
-    def read(self, name: str, shape: Shape, start: int, stop: int) -> Array:
-        rows = np.empty((stop - start, *shape.columns), shape.dtype)
-        for first in range(start, stop, shape.chunk):
-            path = _chunk_path(self._path, name, shape, first)
+    def read(self, name: str, shape: Shape, first: int, chunks: Array) -> None:
+        for number, chunk in enumerate(chunks, first):
+            path = _chunk_path(self._path, name, shape, number)
             stored = path.read_bytes()
-            data = stored[:-4]
-            if len(data) != shape.chunk * rows[:1].nbytes or _checksum(data) != stored[-4:]:
+            if len(data := stored[:-4]) != chunk.nbytes or _checksum(data) != stored[-4:]:
                 raise OSError(f"the checksum of {name}/{path.name} is wrong")
-            target = rows[first - start : first - start + shape.chunk]
-            target[:] = np.frombuffer(data, shape.dtype, target.size).reshape(target.shape)
-        return rows
+            chunk.data.cast("B")[:] = data
 
     def close(self) -> None:
         pass

@@ -207,15 +207,20 @@ def index_entries(index: SeedIndex) -> None:
 
 
 @kernel
-def fill_unspent(index: SeedIndex, listed: Array, most_listed: int) -> None:
-    """Fill a zeroed Bloom filter, leaving out the plain words that the first group has spent."""
-    previous = -1
+def fill_unspent(index: SeedIndex, listed: Array, most_listed: int) -> int:
+    """Fill a zeroed Bloom filter with the plain words that are not spent, in a batch of one group.
+
+    Returns their lengths, as `make_seeds` takes them.
+    """
+    previous, lengths = -1, 0
     for at in range(len(listed)):
         seed = np.intp(index.entries[at] >> _HALF)
-        if seed != previous and not (seed & 1 and listed[at] == most_listed):
+        if seed != previous and seed & 1 and listed[at] != most_listed:
             slot, bits = _bloom_bits(index.bloom, seed)
             index.bloom[slot] |= bits
+            lengths |= 1 << (seed >> 1 & 15)
         previous = seed
+    return lengths
 
 
 @inlined
