@@ -16,6 +16,7 @@ import sys
 import tempfile
 from contextlib import chdir
 from pathlib import Path
+from statistics import mean
 
 from benchmarks.harness import command, print_head, print_row, print_setting, run_peer
 from benchmarks.identity_inputs import HARD, diverged_genes, nucleotides, write_made, write_tenfold
@@ -71,23 +72,22 @@ def peers(folder, swissprot, audit):
 
 
 def scale(folder, swissprot):
+    """The long run averages out drift, so the others are means from before and after it."""
     print_head("input", "time", "peak RSS", "times the last", "seed re-reads", "all reads")
-    small = Path(swissprot, "swissprot-50k.fa")
-    whole = Path(swissprot, "swissprot.fa")
+    small, whole = Path(swissprot, "swissprot-50k.fa"), Path(swissprot, "swissprot.fa")
+    tenfold = write_tenfold(whole, folder / "tenfold.fa")
+    runs = {small: [], whole: [], tenfold: []}
+    for fasta in [*[small, whole] * 2, tenfold, *[small, whole] * 2]:
+        runs[fasta].append(ours(fasta, 0.9, folder / fasta.stem))
     before = None
-    for fasta, repeats in (
-        (small, 2),
-        (whole, 2),
-        (write_tenfold(whole, folder / "tenfold.fa"), 1),
-    ):
-        run, stats = ours(fasta, 0.9, folder / fasta.stem, repeats=repeats)
-        io, growth = stats["io"], f"{run.seconds / before:.1f}" if before else ""
+    for fasta, results in runs.items():
+        seconds, io = mean(run.seconds for run, _ in results), results[0][1]["io"]
         seeds = sum(line["read"] for line in io["lines"] if line["term"] == "seed re-reads")
-        reads = (
-            f"{blocks * io['block_size'] / 1e9:.2f} GB" for blocks in (seeds, io["blocks_read"])
-        )
-        print_row(fasta.name, *cost(run), growth, *reads)
-        before = run.seconds
+        reads = (f"{n * io['block_size'] / 1e9:.2f} GB" for n in (seeds, io["blocks_read"]))
+        peak, growth = max(run.peak for run, _ in results), before and f"{seconds / before:.1f}"
+        print_row(fasta.name, f"{seconds:.1f} s", f"{peak >> 20} MiB", growth or "", *reads)
+        before = seconds
+    print("\nEach run of Swiss-Prot:", *(f"{run.seconds:.1f}" for run, _ in runs[whole]))
     records = read_fasta(whole)
     random.Random(0).shuffle(records)
     shuffled = write_fasta(folder / "shuffled.fa", records)

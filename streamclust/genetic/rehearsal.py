@@ -10,8 +10,8 @@ from streamclust.genetic.dataset import Dataset
 from streamclust.genetic.history import History
 from streamclust.genetic.methods import best_partition
 from streamclust.genetic.settings import Settings
+from streamclust.measures.kernel_cache import release_compiler
 from streamclust.packing import pack_dense
-from streamclust.runtime import system
 from streamclust.runtime.accountant import Accountant
 from streamclust.runtime.context import Context
 from streamclust.runtime.executor import Executor
@@ -32,4 +32,4 @@ def rehearse(method: str, several: bool) -> None:
     with partition:
         partition.assign_to(partition.centres)
         list(partition.measured())
-    system.unmap_library_pages("libllvmlite")
+    release_compiler()

@@ -10,6 +10,7 @@ from streamclust.arrays import Array
 from streamclust.errors import UsageError
 from streamclust.measures.alphabet import ScoringScheme
 from streamclust.measures.engines import load_engine, require_compiler
+from streamclust.measures.kernel_cache import release_compiler
 from streamclust.measures.measure import Measure
 from streamclust.measures.metrics import RowScheme
 from streamclust.measures.score import ScoreMeasure
@@ -87,7 +88,7 @@ def load_comparer(criterion: Criterion, cap: Cap, engine: str, cells: float) -> 
         comparer = _exact(ScoreMeasure(scheme, load_engine(engine, scheme, cap, cells)))
     else:
         comparer = _load_aligning(criterion, scheme, cap)
-    system.unmap_library_pages("libllvmlite")
+    release_compiler()
     return replace(comparer, recipe=(json.dumps(criterion.parameters()), cap.size))
 
 

@@ -4,6 +4,7 @@ import hashlib
 import os
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from functools import cache
 from importlib.util import find_spec
@@ -22,6 +23,14 @@ from {module} import rehearse
 rehearse{arguments!r}
 print(peak_memory())
 """
+compiler_was_used = threading.Event()
+
+
+def release_compiler() -> None:
+    """Drop LLVM's pages from the resident memory, if loading a kernel has brought them in."""
+    if compiler_was_used.is_set():
+        compiler_was_used.clear()
+        system.unmap_library_pages("libllvmlite")
 
 
 @cache

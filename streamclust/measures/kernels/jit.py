@@ -12,7 +12,7 @@ from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
 from numba.core.registry import cpu_target
 
-from streamclust.measures.kernel_cache import cache_folder
+from streamclust.measures.kernel_cache import cache_folder, compiler_was_used, release_compiler
 from streamclust.runtime import system
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -34,7 +34,8 @@ class _Tidier(event.Listener):  # type: ignore[misc]
         if ended.data["dispatcher"].py_func.__module__.startswith(__package__):
             gc.collect(1)
             system.return_free_memory()
-            system.unmap_library_pages("libllvmlite")
+            compiler_was_used.set()
+            release_compiler()
 
 
 event.register("numba:compile", _Tidier())
@@ -43,6 +44,7 @@ event.register("numba:compile", _Tidier())
 class _Cache(FunctionCache):  # type: ignore[misc]
     def load_overload(self, signature: Any, context: Any) -> Any:
         """Numba would first load all that it can compile, which takes longer than a small job."""
+        compiler_was_used.set()
         with self._guard_against_spurious_io_errors():
             return self._load_overload(signature, context)
 

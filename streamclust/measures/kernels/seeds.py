@@ -91,16 +91,15 @@ def _bloom_bits(bloom: Array, seed: int) -> tuple[int, int]:
 
 
 @inlined
-def _sift(bloom: Array, seeds: Array, start: int, stop: int, kept: Array, first: int) -> int:
-    """Keep those that may be in the index, from kept[first] on, and return how many."""
-    count, last = np.uintp(first), len(seeds) - 1
-    for at in range(start, stop):
-        v.prefetch(bloom, _bloom_bits(bloom, seeds[np.uintp(min(at + 2 * AHEAD, last))])[0])
-        seed = seeds[np.uintp(at)]
-        slot, bits = _bloom_bits(bloom, seed)
-        kept[count] = seed
+def _sift(bloom: Array, seeds: Array, places: Array) -> int:
+    """List the places of those that may be in the index, and return how many."""
+    count, last = np.uintp(0), len(seeds) - 1
+    for at in range(len(seeds)):
+        v.prefetch(bloom, _bloom_bits(bloom, seeds[np.uintp(min(at + 4 * AHEAD, last))])[0])
+        slot, bits = _bloom_bits(bloom, seeds[np.uintp(at)])
+        places[count] = at
         count += np.uintp(bloom[slot] & bits == bits)
-    return np.intp(count) - first
+    return np.intp(count)
 
 
 @subroutine
@@ -175,11 +174,11 @@ def make_seeds(
                 words = found[count : count + positions]
                 for at in range(len(words)):
                     words[at] = hashes[at] & ~31 | 2 * word + 1
-                count += (
-                    len(words)
-                    if word_lengths == OWN_WORDS
-                    else _sift(bloom, words, np.intp(0), len(words), words, np.intp(0))
-                )
+                if word_lengths != OWN_WORDS:
+                    positions = _sift(bloom, words, hashes)
+                    for at in range(positions):
+                        words[at] = words[hashes[at]]
+                count += positions
         offsets[row + 1] = offsets[row] + _keep_distinct(found[:count], distinct)
 
 
@@ -249,18 +248,15 @@ def find_hits(
 
     A hit is the same three among the entries of one seed. Sequence i's end at ends[i + 1].
     """
-    ends[0] = 0
+    entries, buckets, kept = index.entries, index.buckets, _sift(index.bloom, seeds, sifted)
+    ends[0] = at = count = 0
     for row in range(len(ranges)):
-        ends[row + 1] = ends[row] + _sift(
-            index.bloom, seeds, offsets[row], offsets[row + 1], sifted, ends[row]
-        )
-    entries, last, start, count = index.entries, ends[-1] - 1, 0, 0
-    for row in range(len(ranges)):
-        for at in range(start, ends[row + 1]):
-            v.prefetch(index.buckets, _bucket(index, sifted[min(at + 2 * AHEAD, last)]))
-            v.prefetch(entries, index.buckets[_bucket(index, sifted[min(at + AHEAD, last)])])
-            bucket, key = _bucket(index, sifted[at]), np.uint64(sifted[at]) << _HALF
-            low, high = np.intp(index.buckets[bucket]), np.intp(index.buckets[bucket + 1])
+        while at < kept and sifted[at] < offsets[row + 1]:
+            v.prefetch(buckets, _bucket(index, seeds[sifted[min(at + 2 * AHEAD, kept - 1)]]))
+            v.prefetch(entries, buckets[_bucket(index, seeds[sifted[min(at + AHEAD, kept - 1)]])])
+            seed, at = seeds[sifted[at]], at + 1
+            bucket, key = _bucket(index, seed), np.uint64(seed) << _HALF
+            low, high = np.intp(buckets[bucket]), np.intp(buckets[bucket + 1])
             hits[count, 0] = _first_at_least(entries, low, high, key | np.uint64(ranges[row, 0]))
             hits[count, 1] = hits[count, 0]
             if ranges[row, 1] > ranges[row, 0]:
@@ -268,7 +264,7 @@ def find_hits(
                 hits[count, 1] = _first_at_least(entries, low, high, after)
             hits[count, 2] = _first_at_least(entries, low, high, key | np.uint64(ranges[row, 2]))
             count += hits[count, 2] > hits[count, 1]
-        start, ends[row + 1] = ends[row + 1], count
+        ends[row + 1] = count
 
 
 @kernel
