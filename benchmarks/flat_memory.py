@@ -14,14 +14,14 @@ from benchmarks.harness import STREAMCLUST, print_head, print_row, print_setting
 from streamclust.runtime.sizes import MIB
 from tests.commands import measure
 
-# Few leaders by score, so that an exact search ends; nearly as many as records by identity.
+# Few leaders, so that the searches end soon. `benchmarks.identity scale` has millions.
 JOBS = [
     "cluster in.fa -o score --score 60,110",
     "update score more.fa -o updated --existing skip",
     "classify score in.fa -o out --method subleader --labels labels.tsv --truth labels.tsv",
     "nnc in.fa few.fa -o out",
     "thresholds in.fa",
-    "cluster in.fa -o identity --identity 1",
+    "cluster in.fa -o identity --identity 0.8",
     f"export identity --format clstr -o {os.devnull}",
     f"export identity --format fasta -o {os.devnull}",
     f"export score --format pairs --level 2 -o {os.devnull}",

@@ -32,6 +32,12 @@ VARIANTS = {
     "IGKA, no bounds": {"method": "igka", "bounds": False},
     "HGKA": {"method": "hgka"},
 }
+ON_COMPOSITION = {
+    "kmeans all.npy -k 100": peers.k_means("all.npy", 100, 10),
+    "kmeans all.tsv -k 100": peers.k_means("all.npy", 100, 10),
+    "cluster all.npy --distance 11.4": peers.birch("all.npy", 8),
+    "nnc train.npy queries.npy": peers.faiss("train.npy", "queries.npy"),
+}
 
 
 def timed(function, *arguments, **options):
@@ -117,27 +123,19 @@ def on_composition(fasta):
     for name, some in {"all": rows, "train": rows[:-50_000], "queries": rows[-50_000:]}.items():
         np.save(f"{name}.npy", some)
     np.savetxt("all.tsv", rows, "%.9g", "\t")
-    beside = {
-        "KMeans": run_peer(peers.k_means("all.npy", 100, 10)),
-        "Birch": run_peer(peers.birch("all.npy", 8)),
-        "faiss": run_peer(peers.faiss("train.npy", "queries.npy")),
-    }
+    beside = {}
     print_head(
         "job", "result", "time", "peak RSS", "peer", "result", "time", "peak RSS", "times faster"
     )
-    for job, peer in [
-        ("kmeans all.npy -k 100", "KMeans"),
-        ("kmeans all.tsv -k 100", "KMeans"),
-        ("cluster all.npy --distance 11.4", "Birch"),
-        ("nnc train.npy queries.npy", "faiss"),
-    ]:
-        (run, stats), other = run_within_256(*job.split(), repeats=2), beside[peer]
+    for job, peer in ON_COMPOSITION.items():
+        run, stats = run_within_256(*job.split(), repeats=2)
+        other = beside[peer.name] = beside.get(peer.name) or run_peer(peer)
         result = stats.get("twcv") or stats.get("clusters", [stats["records"]])[0]
         cells = [
             (f"{float(value):,.0f}", f"{done.seconds:.1f} s", f"{done.peak / MIB:.0f} MiB")
             for value, done in ((result, run), (other.out or stats["records"], other))
         ]
-        print_row(f"`{job}`", *cells[0], peer, *cells[1], f"{other.seconds / run.seconds:.1f}")
+        print_row(f"`{job}`", *cells[0], peer.name, *cells[1], f"{other.seconds / run.seconds:.1f}")
     found = [int(row["nearest"]) for row in rows_of(Path("out"))][::250]
     assert found == [distances(row[None], rows[:-50_000]).argmin() for row in rows[-50_000::250]]
     print(f"\nnnc agrees with float64 brute force on all of {len(found)} sampled queries")

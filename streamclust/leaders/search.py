@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from streamclust.arrays import Array, stable_order
 from streamclust.leaders.jobs import Jobs
 from streamclust.measures.criterion import Comparer
@@ -20,7 +22,10 @@ class _Task(NamedTuple):
 
 
 def _longest_first(side: Side) -> tuple[Side, Array]:
-    """Within each group; and where each was."""
+    """Within each group; and where each was. Dense rows are so already."""
+    steps = np.diff(side.groups)
+    if ((steps > 0) | (steps == 0) & (np.diff(side.lengths) <= 0)).all():
+        return side, np.arange(len(side))
     order = stable_order(side.groups, -side.lengths)
     return side[order], order
 

@@ -16,10 +16,14 @@ def count_before(marked: Array, groups: Array) -> Array:
     return counts
 
 
-def _window(groups: Array) -> Array:
-    """How many hopefuls of its group to try at once: few enough that trying them costs little."""
+def _window(groups: Array, is_remote: bool) -> Array:
+    """How many hopefuls of its group to try at once: few enough that trying them costs little.
+
+    On remote workers every round costs a wait too, so they get fewer and larger ones.
+    """
     sizes = np.diff(group_bounds(groups))
-    return np.repeat(np.sqrt(sizes).astype(np.int64) // 2, sizes).clip(min=1)
+    widths = np.sqrt(sizes) * (4 if is_remote else 0.5)
+    return np.repeat(widths.astype(np.int64), sizes).clip(min=1)
 
 
 def settle(
@@ -35,7 +39,7 @@ def settle(
     while True:
         hopeful, groups = ~passes(best.closeness[rows], threshold), records.groups[rows]
         ahead = count_before(hopeful, groups)
-        leads = hopeful & (ahead < _window(groups))
+        leads = hopeful & (ahead < _window(groups, search.context.executor.is_remote))
         if not leads.any():
             return
         contested = np.flatnonzero(leads & (ahead > 0))

@@ -43,7 +43,8 @@ def clean(
     data: Ragged, width: int, transforms: Transforms, metric: str, rejected: dict[int, str]
 ) -> Cleaned:
     """`rejected` has the rows that are known to be, with the reasons."""
-    is_sound = bool(abs(data.values).max() <= np.float64(LARGEST_VALUE))  # not so if one is NaN
+    reach = np.maximum(data.values.max(), -data.values.min())
+    is_sound = bool(reach <= np.float64(LARGEST_VALUE))  # not so if one is NaN
     if is_sound and not transforms.change_values and metric == "euclidean":
         return Cleaned(data, rejected, 0)
     with np.errstate(all="ignore"):  # only rejected rows can give NaN

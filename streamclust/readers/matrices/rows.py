@@ -206,8 +206,9 @@ def _misnamed(piece: Batch) -> dict[int, str]:
     """The rows to reject for their IDs, with the reasons."""
     headers = piece.ragged["header"]
     reasons = dict.fromkeys(np.flatnonzero(headers.lengths == 1).tolist(), "it has no ID")
-    for found in SUMMARY_ROW.finditer(headers.values.tobytes()):
-        reasons[int(headers.offsets.searchsorted(found.start()))] = "it is a total or a counter"
+    if headers.values.max() > ord("9"):  # or else they are all numbers
+        for found in SUMMARY_ROW.finditer(headers.values.tobytes()):
+            reasons[int(headers.offsets.searchsorted(found.start()))] = "it is a total or a counter"
     return reasons
 
 
