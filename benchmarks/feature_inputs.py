@@ -29,7 +29,7 @@ class Size(NamedTuple):
 
 
 SIZES = {
-    "tiny": Size(100, 40, 200, 40),
+    "tiny": Size(100, 40, 1000, 40),
     "small": Size(2000, 300, 2000, 500),
     "large": Size(300_000, 2400, 300_000, 20_000),
 }

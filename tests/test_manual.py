@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from benchmarks import plots
 from docs import make_reference
 from streamclust.cli.commands import streamclust as cli
 from streamclust.synthetic import Families
@@ -67,3 +68,9 @@ def test_every_option_is_a_keyword(name):
     options = {option.name for option in cli.commands[name].params if option.expose_value}
     keywords = {each.name for each in make_reference.keywords_of(make_reference.function_of(name))}
     assert options - {"store", "everything"} <= keywords
+
+
+def test_the_plots_can_be_drawn_from_the_tables(tmp_path):
+    plots.draw_all(tmp_path)
+    drawn, committed = ({p.name for p in f.iterdir()} for f in (tmp_path, ROOT / "docs/plots"))
+    assert drawn == committed

@@ -14,7 +14,7 @@ from streamclust.leaders.leader_pass import LeaderPass
 from streamclust.synthetic import Families
 from tests import plain_rows
 from tests.commands import refusal, run
-from tests.samples import contents, related_proteins, table_of, write_fasta
+from tests.samples import contents, random_protein, related_proteins, table_of, write_fasta
 
 PROTEINS = [
     (p.id, p.residues) for p in Families(8, 4, lengths=(50, 110), member_rate=0.15).proteins(400)
@@ -225,3 +225,17 @@ def test_a_source_that_changes_meanwhile_is_noticed(tmp_path, monkeypatch):
     with pytest.raises(streamclust.StoreError, match="changed while it was being read"):
         streamclust.update(store, {"c": "CCDDE"}, tmp_path / "new")
     assert streamclust.update(store, {"c": "CCDDE"}, tmp_path / "new").records == 3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_word_spent_in_one_family_still_serves_another(seed, tmp_path, monkeypatch):
+    monkeypatch.setattr("streamclust.measures.shortlists.LEADERS_PER_SEED", 2)
+    generator = random.Random(seed)
+    peptides = [random_protein(generator, generator.randint(6, 14), "ACW") for _ in range(900)]
+    records = [(f"p{number}", residues) for number, residues in enumerate(peptides)]
+    old = write_fasta(tmp_path / "old.fa", records[:600])
+    new = write_fasta(tmp_path / "new.fa", records[600:])
+    options = {"identity": [0.6, 0.9], "order": "input"}
+    whole = streamclust.cluster([old, new], tmp_path / "whole", **options)
+    store = streamclust.cluster(old, tmp_path / "store", buffer="1K", block_size=256, **options)
+    assert table_of(streamclust.update(store, new).path) == table_of(whole.path)
