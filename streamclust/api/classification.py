@@ -266,7 +266,7 @@ class _Testing(ExitStack):
         reading = self.accountant.line("labels", "labels", "read the tables")
         joining = self.accountant.line("labels", "labels", "join them by ID")
         # A join's sorts overlap each other and the search.
-        sorter = Sorter(self.scratch, replace(plan, share=plan.share // 2))
+        sorter = Sorter(self.scratch, replace(plan, share=plan.share // 4))
         tables: list[Labels] = []
         for source in self._tables:
             if tables and source.name == self._tables[0].name:
