@@ -53,7 +53,7 @@ def ranges(starts: Array, counts: Array) -> Array:
 
 
 def distinct(values: Array) -> Array:
-    """In rising order. `np.unique` hashes them first, which takes ten times as long."""
+    """In rising order. `np.unique` hashes them first, which is slower."""
     values = np.sort(values)
     return values[group_bounds(values)[:-1]]
 
@@ -69,7 +69,7 @@ def among(values: Array, rising: Array) -> Array:
 def stable_order(*keys: Array) -> Array:
     """The rows sorted by the first key, then the second, and so on.
 
-    Where a key and its row fit one integer, NumPy sorts those with vectors, ten times as fast.
+    Where a key and its row fit one integer, NumPy sorts those with vectors, which is faster.
     """
     order = rows = np.arange(len(keys[0]))
     bits = len(rows).bit_length()

@@ -19,7 +19,7 @@ def header_row(names: Iterable[str]) -> bytes:
 
 
 def spelled(numbers: Array) -> list[bytes]:
-    """As `repr` spells them, which reads back exactly, in a fifth of its time."""
+    """As `repr` spells them, which reads back exactly, but faster."""
     numbers = np.ascontiguousarray(numbers, np.float64 if numbers.dtype.kind == "f" else np.int64)
     cells = orjson.dumps(numbers, option=orjson.OPT_SERIALIZE_NUMPY)[1:-1].split(b",")
     if numbers.dtype.kind == "f":  # the two differ where `repr` writes an exponent
